@@ -27,7 +27,7 @@ from benchmarks.reading import buoy_table, formats
 from benchmarks.service import service, wall_time
 from tests.service.requests import fit, ok, result
 from tests.service.stack import TORUSCAST, WAIT, Stack
-from toruscast.live import outlook
+from toruscast.live import latest_forecast
 
 SIZES = (90, 2_000, 20_000, 350_000)
 SEED = 2027
@@ -148,7 +148,7 @@ def features(stack: Stack, rows: int, folder: Path) -> Iterator[Feature]:
     refit = ok(http.put(f"/v1/forecasters/{rows}", json=settings), 201)["refit_job"]
     if result(http.get(f"/v1/jobs/{refit}", headers=WAIT))["passed"]:
         forecast = get(f"/v1/forecasters/{rows}/forecast")
-        yield Feature("Forecast", partial(outlook, [model], series), forecast)
+        yield Feature("Forecast", partial(latest_forecast, [model], series), forecast)
     hours = (series.time[-1] + np.timedelta64(hour, "h") for hour in itertools.count(1))
 
     def append() -> None:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toruscast.angles import Angles, Floats
-from toruscast.backtest import BacktestOptions
-from toruscast.backtest.plan import Plan, Split
+from toruscast.circular.angles import Angles, Floats
+from toruscast.data.observations import Series
 from toruscast.errors import InputError
-from toruscast.observations import Series
-from toruscast.readers import ReadOptions, read_file
-from toruscast.scores import absolute_error
+from toruscast.evaluation.backtest import BacktestOptions
+from toruscast.evaluation.backtest.plan import Plan, Split
+from toruscast.forecast.scores import absolute_error
+from toruscast.io import ReadOptions, read_file
 
 BUOY_YEARS = {
     "42040": (2002, 2004, 2005, 2017),

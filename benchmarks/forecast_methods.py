@@ -7,15 +7,15 @@ from pycircstat2.regression import CCRegression
 from sklearn.ensemble import HistGradientBoostingRegressor
 
 from benchmarks.forecast_folds import Method
-from toruscast.anchored.covariates import read_training
-from toruscast.anchored.situation import Past
-from toruscast.anchored.terms import gather
-from toruscast.angles import Angles, Floats, circular_mean, difference
-from toruscast.backtest.plan import Split
-from toruscast.fitting import fit
-from toruscast.observations import Pairs, Series
-from toruscast.options import FitOptions
-from toruscast.training import prepare
+from toruscast.circular.angles import Angles, Floats, circular_mean, difference
+from toruscast.data.observations import Pairs, Series
+from toruscast.evaluation.backtest.plan import Split
+from toruscast.models.anchored.covariates import read_training
+from toruscast.models.anchored.situation import Past
+from toruscast.models.anchored.terms import gather
+from toruscast.models.fitting import fit
+from toruscast.models.options import FitOptions
+from toruscast.models.training import prepare
 
 
 def training_pairs(split: Split) -> Pairs:

@@ -14,11 +14,11 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from benchmarks.forecast_folds import TWELVE, hourly, keeping, read, splits
 from benchmarks.forecast_methods import features, training_pairs
 from benchmarks.harness import duration, print_table, timed
-from toruscast.angles import Floats, difference
-from toruscast.backtest.plan import Split
-from toruscast.fitting import fit
-from toruscast.options import FitOptions
-from toruscast.validation import blocked_folds
+from toruscast.circular.angles import Floats, difference
+from toruscast.evaluation.backtest.plan import Split
+from toruscast.models.cross_validation import blocked_folds
+from toruscast.models.fitting import fit
+from toruscast.models.options import FitOptions
 
 
 def boost(tables: list[Floats], turns: Floats, training: Floats) -> None:

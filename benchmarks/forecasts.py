@@ -23,9 +23,9 @@ from benchmarks.forecast_folds import (
     run,
 )
 from benchmarks.harness import print_table
-from toruscast.angles import Floats
-from toruscast.backtest import BacktestOptions
-from toruscast.observations import Series
+from toruscast.circular.angles import Floats
+from toruscast.data.observations import Series
+from toruscast.evaluation.backtest import BacktestOptions
 
 Stations = dict[str, Series]
 Runs = dict[str, Rows]

@@ -14,10 +14,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import print_table
-from toruscast.angles import ANGLE_NAMES, Angles, Floats, difference
-from toruscast.diagnostics import watson_test
-from toruscast.mobius import PARAMETER_NAMES, MobiusModel, MobiusParameters, curve, search_many
-from toruscast.options import ModelOptions
+from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats, difference
+from toruscast.evaluation.diagnostics import watson_test
+from toruscast.models.mobius import (
+    PARAMETER_NAMES,
+    MobiusModel,
+    MobiusParameters,
+    curve,
+    search_many,
+)
+from toruscast.models.options import ModelOptions
 from toruscast.plots import draw
 from toruscast.simulation import Scenario, Study, VonMisesSine, run_study
 from toruscast.simulation.presets import PRESETS, PresetName

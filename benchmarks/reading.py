@@ -10,10 +10,9 @@ import pandas as pd
 import xarray as xr
 
 from benchmarks.harness import duration, print_table, timed
-from toruscast.angles import from_radians
-from toruscast.examples import example_series
-from toruscast.loading import load_angles, load_series
-from toruscast.readers import read_file
+from toruscast.circular.angles import from_radians
+from toruscast.data.examples import example_series
+from toruscast.io import load_angles, load_series, read_file
 
 SIZES = (90, 2_000, 350_000)
 OTHER_COLUMNS = ("GST", "DPD", "APD", "ATMP", "WTMP", "DEWP", "VIS", "TIDE")

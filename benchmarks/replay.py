@@ -19,7 +19,7 @@ import numpy as np
 import toruscast
 from benchmarks.harness import print_table
 from tests.service.stack import eventually, serving
-from toruscast.observations import as_instant
+from toruscast.data.observations import as_instant
 from toruscast_service.client import Client, ForecasterSettings, series_columns
 
 START, END = datetime(2005, 5, 1, tzinfo=UTC), datetime(2005, 9, 4, tzinfo=UTC)

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from benchmarks.harness import duration, print_table, timed
-from toruscast.diagnostics import diagnose
-from toruscast.examples import example_series
-from toruscast.fitting import fit
-from toruscast.options import FitOptions, ModelName
+from toruscast.data.examples import example_series
+from toruscast.evaluation.diagnostics import diagnose
+from toruscast.models.fitting import fit
+from toruscast.models.options import FitOptions, ModelName
 from toruscast.plots import PLOT_KINDS, draw
 from toruscast.reports import model_report
 

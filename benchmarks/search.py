@@ -18,13 +18,13 @@ import numpy as np
 from scipy.optimize import differential_evolution, minimize
 
 from benchmarks.harness import duration, print_table, timed
-from toruscast.angles import TURN, Angles, Floats, wrap
-from toruscast.mobius import MobiusParameters, curve, fit_mobius, search
-from toruscast.observations import Pairs
-from toruscast.options import FitOptions
-from toruscast.pairing import pair
-from toruscast.readers import read_file
-from toruscast.training import Training
+from toruscast.circular.angles import TURN, Angles, Floats, wrap
+from toruscast.data.observations import Pairs
+from toruscast.data.pairing import pair
+from toruscast.io import read_file
+from toruscast.models.mobius import MobiusParameters, curve, fit_mobius, search
+from toruscast.models.options import FitOptions
+from toruscast.models.training import Training
 
 AT_NORTH = FitOptions(branch_cut=0.0)
 BOUNDS = np.array([(0, TURN), *[(-5, 5)] * 4, (0, TURN), (-5, 5)])

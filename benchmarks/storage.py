@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.harness import print_table
 from tests.service.requests import create_dataset, ok, result, rows, series
 from tests.service.stack import WAIT, Stack, serving
-from toruscast.examples import example_series
+from toruscast.data.examples import example_series
 
 LEADS = ["PT3H", "PT6H", "PT12H", "PT24H"]
 KEPT_VERSIONS = 10

@@ -11,12 +11,12 @@ from scipy.signal import lfilter
 
 from benchmarks.harness import duration, print_table, timed
 from benchmarks.search import time_recipe
-from toruscast.angles import Angles, difference, wrap
-from toruscast.mobius import PARAMETER_NAMES, MobiusParameters, curve, fit_mobius
-from toruscast.observations import Pairs
-from toruscast.options import FitOptions, LossName
+from toruscast.circular.angles import Angles, difference, wrap
+from toruscast.data.observations import Pairs
+from toruscast.models.mobius import PARAMETER_NAMES, MobiusParameters, curve, fit_mobius
+from toruscast.models.options import FitOptions, LossName
+from toruscast.models.training import Training
 from toruscast.simulation import VonMises, VonMisesCosine
-from toruscast.training import Training
 
 TRUTH = MobiusParameters(phi0=0, b1=0.3, b2=-3.5, b3=1.7, b4=0.5, theta0=0, eta=0.7)
 CIRCULAR = np.isin(PARAMETER_NAMES, ["phi0", "theta0"])

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from tests.service.stack import WAIT
-from toruscast.examples import example_series
+from toruscast.data.examples import example_series
 
 TRUTH = {"phi0": 1.0, "b1": 0.3, "b2": -0.5, "b3": 1.7, "b4": 0.5, "theta0": 2.0, "eta": 0.7}
 LONG_STUDY = {"preset": "table2", "replicates": 1000}

@@ -1,16 +1,16 @@
 """Forecasting in operations: which fits may go live, what to issue now, and how it verified."""
 
 from toruscast.live.gate import objections
-from toruscast.live.outlook import Issue, Outlook, outlook
+from toruscast.live.issuing import Issue, LatestForecast, latest_forecast
 from toruscast.live.verification import ISSUED, LeadVerification, tabulate, verify
 
 __all__ = [
     "ISSUED",
     "Issue",
+    "LatestForecast",
     "LeadVerification",
-    "Outlook",
+    "latest_forecast",
     "objections",
-    "outlook",
     "tabulate",
     "verify",
 ]

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from toruscast.angles import ANGLE_NAMES, Floats
-from toruscast.model import Model
-from toruscast.observations import Series, Times
+from toruscast.circular.angles import ANGLE_NAMES, Floats
+from toruscast.data.observations import Series, Times
+from toruscast.models.model import Model
 
 MIN_PAIRS = 60
 

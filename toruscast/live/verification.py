@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast import scores
-from toruscast.angles import ANGLE_NAMES, Angles, Floats
-from toruscast.live.outlook import Issue
-from toruscast.observations import Series, Times
-from toruscast.options import Duration
-from toruscast.pairing import nearest, tolerance
+from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats
+from toruscast.data.observations import Series, Times
+from toruscast.data.pairing import nearest, tolerance
+from toruscast.forecast import scores
+from toruscast.live.issuing import Issue
+from toruscast.models.options import Duration
 from toruscast.records import PerAngle, Record
 
 ISSUED = np.dtype(

@@ -12,8 +12,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
-from toruscast.angles import Floats, wrap
-from toruscast.observations import Times
+from toruscast.circular.angles import Floats, wrap
+from toruscast.data.observations import Times
 from toruscast.plots.canvas import MUTED
 
 COMPASS_POINTS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")

@@ -5,10 +5,10 @@ from typing import get_args
 
 import numpy as np
 
-from toruscast.angles import Angles
-from toruscast.backtest import BacktestResult, LeadResult
+from toruscast.circular.angles import Angles
+from toruscast.data.observations import as_instant
 from toruscast.errors import InputError
-from toruscast.observations import as_instant
+from toruscast.evaluation.backtest import BacktestResult, LeadResult
 from toruscast.plots.drawing import draw_track
 from toruscast.plots.kinds import BacktestPlotKind, ImageFormat, require_one_of
 from toruscast.plots.labels import PLAIN_LABELS, duration

@@ -6,13 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from toruscast.angles import Angles, Floats
-from toruscast.diagnostics.fitted import Fitted
-from toruscast.mobius import MobiusModel
-from toruscast.model import Model
-from toruscast.observations import Pairs
+from toruscast.circular.angles import Angles, Floats
+from toruscast.data.observations import Pairs
+from toruscast.data.thinning import spread_rows
+from toruscast.evaluation.diagnostics.fitted import Fitted
+from toruscast.models.mobius import MobiusModel
+from toruscast.models.model import Model
 from toruscast.records import PerAngle
-from toruscast.thinning import spread_rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from toruscast.angles import Angles
-from toruscast.diagnostics.fitted import Fitted
+from toruscast.circular.angles import Angles
+from toruscast.data.observations import Data, Times
 from toruscast.errors import InputError
-from toruscast.model import Model
-from toruscast.observations import Data, Times
+from toruscast.evaluation.diagnostics.fitted import Fitted
+from toruscast.models.model import Model
 from toruscast.plots.comparison import Comparison
 from toruscast.plots.kinds import PLOT_KINDS, ImageFormat, PlotKind, require_one_of
 from toruscast.plots.labels import PLAIN_LABELS

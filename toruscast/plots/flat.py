@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from toruscast.angles import Floats, difference
-from toruscast.diagnostics.residuals import bias_by_sector
+from toruscast.circular.angles import Floats, difference
+from toruscast.data.thinning import spread_rows
+from toruscast.evaluation.diagnostics.residuals import bias_by_sector
 from toruscast.plots.axis import DirectionScale, days, mark_times
 from toruscast.plots.canvas import (
     BLUE,
@@ -19,7 +20,6 @@ from toruscast.plots.canvas import (
 )
 from toruscast.plots.comparison import Comparison
 from toruscast.plots.labels import heading
-from toruscast.thinning import spread_rows
 
 _MAX_DOTS = 3000
 _MAX_QUANTILES = 200

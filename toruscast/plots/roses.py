@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
-from toruscast.angles import TURN, Floats, difference, wrap
-from toruscast.diagnostics.von_mises import concentration
+from toruscast.circular.angles import TURN, Floats, difference, wrap
+from toruscast.circular.von_mises import concentration
+from toruscast.forecast.scores import share_within
 from toruscast.plots.axis import COMPASS_POINTS
 from toruscast.plots.canvas import (
     BLUE,
@@ -22,7 +23,6 @@ from toruscast.plots.canvas import (
 )
 from toruscast.plots.comparison import Comparison
 from toruscast.plots.labels import heading
-from toruscast.scores import share_within
 
 _HEIGHT = 5.7
 _ROUND = np.linspace(0, TURN, 181)

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from toruscast import scores
-from toruscast.angles import ANGLE_NAMES
-from toruscast.backtest import BacktestResult, LeadResult, Skill
-from toruscast.observations import as_instant
+from toruscast.circular.angles import ANGLE_NAMES
+from toruscast.data.observations import as_instant
+from toruscast.evaluation.backtest import BacktestResult, LeadResult, Skill
+from toruscast.forecast import scores
 from toruscast.plots.axis import days, mark_times
 from toruscast.plots.canvas import BLUE, INK, Sheet, Style, dots
 from toruscast.plots.labels import duration, heading

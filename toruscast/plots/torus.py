@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from numpy.typing import NDArray
 
-from toruscast.angles import TURN, Angles, Floats
+from toruscast.circular.angles import TURN, Angles, Floats
 from toruscast.plots.axis import COMPASS_POINTS
 from toruscast.plots.canvas import INK, MUTED, OBSERVED, PREDICTED, Sheet, dots
 from toruscast.plots.comparison import Comparison

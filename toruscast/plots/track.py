@@ -4,13 +4,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from toruscast.angles import Angles, Floats
-from toruscast.observations import Times
+from toruscast.circular.angles import Angles, Floats
+from toruscast.data.observations import Times
+from toruscast.data.thinning import spread_rows
 from toruscast.plots.axis import DirectionScale, days, mark_times
 from toruscast.plots.canvas import OBSERVED, ORANGE, Sheet, Style, dots
 from toruscast.plots.labels import heading
 from toruscast.records import PerAngle
-from toruscast.thinning import spread_rows
 
 # Beyond this a line would be scribble, and each forecast is drawn as a mark of its own.
 _MAX_JOINED = 500

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from toruscast.backtest import BacktestResult
+from toruscast.evaluation.backtest import BacktestResult
 from toruscast.plots import draw_backtest
 from toruscast.plots.labels import PLAIN_LABELS
 from toruscast.records import PerAngle

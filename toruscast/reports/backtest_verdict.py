@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from toruscast.angles import ANGLE_NAMES
-from toruscast.backtest import BacktestResult, Scores, Skill
+from toruscast.circular.angles import ANGLE_NAMES
+from toruscast.evaluation.backtest import BacktestResult, Scores, Skill
 from toruscast.plots.labels import duration
 from toruscast.records import PerAngle
 from toruscast.reports.pages import listing, percent

@@ -1,9 +1,10 @@
 """The report on one model."""
 
-from toruscast.diagnostics.diagnosis import Diagnostics, diagnose_fitted
-from toruscast.diagnostics.fitted import Fitted
-from toruscast.model import Model
-from toruscast.observations import Data
+from toruscast.data.observations import Data
+from toruscast.evaluation.diagnostics.diagnosis import Diagnostics, diagnose_fitted
+from toruscast.evaluation.diagnostics.fitted import Fitted
+from toruscast.forecast.scores import skill
+from toruscast.models.model import Model
 from toruscast.plots.comparison import Comparison
 from toruscast.plots.drawing import draw_comparison
 from toruscast.plots.kinds import PlotKind
@@ -11,7 +12,6 @@ from toruscast.plots.labels import PLAIN_LABELS
 from toruscast.records import PerAngle
 from toruscast.reports.pages import page_environment
 from toruscast.reports.verdict import model_verdict
-from toruscast.scores import skill
 
 # In reading order, with the text that stands in for each picture.
 _PLOTS: dict[PlotKind, str] = {

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from toruscast.diagnostics import Diagnostics
-from toruscast.model import Model
+from toruscast.evaluation.diagnostics import Diagnostics
+from toruscast.forecast.scores import skill
+from toruscast.models.cross_validation import Validation
+from toruscast.models.model import Model
 from toruscast.records import PerAngle
 from toruscast.reports.pages import degrees, percent
-from toruscast.scores import skill
-from toruscast.validation import Validation
 
 Standing = Literal["better", "level", "worse"]
 Tone = Literal["good", "fair", "poor"]

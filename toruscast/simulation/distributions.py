@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from toruscast.angles import TURN, Angles, Floats, wrap
+from toruscast.circular.angles import TURN, Angles, Floats, wrap
 from toruscast.records import Number, Record
 from toruscast.simulation.marginal import Marginal
 

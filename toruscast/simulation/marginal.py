@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from toruscast.angles import TURN, Floats
+from toruscast.circular.angles import TURN, Floats
 
 # Cells per standard deviation of the sharpest peak. The trapezoid rule is exact to rounding from
 # about 2 on; the rest brings the envelope so close that over 90% of proposals are accepted.

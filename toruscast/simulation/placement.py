@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from statistics import fmean, median
 
-from toruscast.diagnostics.placement import CutPlacement, Rotation
-from toruscast.mobius import PARAMETER_NAMES, PerParameter
+from toruscast.evaluation.diagnostics.placement import CutPlacement, Rotation
+from toruscast.models.mobius import PARAMETER_NAMES, PerParameter
 from toruscast.records import PerAngle, Record
 
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from toruscast.mobius import MobiusParameters
+from toruscast.models.mobius import MobiusParameters
 from toruscast.simulation.distributions import (
     Mixture,
     VonMises,

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toruscast.angles import Floats, circular_mean, difference
-from toruscast.diagnostics import CutPlacement
-from toruscast.mobius import PARAMETER_NAMES, PerParameter
+from toruscast.circular.angles import Floats, circular_mean, difference
+from toruscast.evaluation.diagnostics import CutPlacement
+from toruscast.models.mobius import PARAMETER_NAMES, PerParameter
 from toruscast.records import PerAngle, Record
 from toruscast.simulation.placement import PlacementSummary, summarise_placements
 from toruscast.simulation.scenario import Scenario

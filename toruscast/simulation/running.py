@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from toruscast.diagnostics import cut_placement
+from toruscast.data.observations import Pairs
 from toruscast.errors import InputError
-from toruscast.mobius import Optimum, curve, loss_of, search_many
-from toruscast.observations import Pairs
-from toruscast.options import ModelOptions
+from toruscast.evaluation.diagnostics import cut_placement
+from toruscast.forecast.scores import mae
+from toruscast.models.mobius import Optimum, curve, loss_of, search_many
+from toruscast.models.options import ModelOptions
 from toruscast.progress import Progress, no_progress, stage
 from toruscast.records import Record
-from toruscast.scores import mae
 from toruscast.simulation.results import Replicate, StudyResult, summarise
 from toruscast.simulation.scenario import Scenario
 from toruscast.simulation.study import Study

@@ -5,9 +5,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from toruscast.angles import Angles, wrap
-from toruscast.mobius import MobiusParameters, curve
-from toruscast.observations import Pairs
+from toruscast.circular.angles import Angles, wrap
+from toruscast.data.observations import Pairs
+from toruscast.models.mobius import MobiusParameters, curve
 from toruscast.records import Number, Record
 from toruscast.simulation.distributions import Distribution, Location
 

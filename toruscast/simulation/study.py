@@ -5,11 +5,11 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from toruscast.options import LossName, Seed
+from toruscast.models.options import LossName, Seed
+from toruscast.models.training import MIN_PAIRS
 from toruscast.records import Integer, Record
 from toruscast.simulation.presets import PRESETS, PresetName
 from toruscast.simulation.scenario import Scenario
-from toruscast.training import MIN_PAIRS
 
 MAX_SAMPLE_SIZE = 20_000
 MIN_REPLICATES = 2

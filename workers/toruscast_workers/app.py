@@ -17,9 +17,9 @@ from kombu import Connection
 
 from toruscast_service.priority import AWAITED, UNHURRIED, run_in_background
 from toruscast_service.settings import Settings
-from toruscast_service.store import presence
-from toruscast_service.store.broker import RUN_STEP, Lane, create_celery, queue_name
-from toruscast_service.store.connection import Store
+from toruscast_service.storage import presence
+from toruscast_service.storage.broker import RUN_STEP, Lane, create_celery, queue_name
+from toruscast_service.storage.connection import Store
 from toruscast_workers.attempt import run_steps
 
 _RECONNECT_SECONDS = 1

@@ -13,12 +13,14 @@ from redis import RedisError
 from toruscast.errors import InputError
 from toruscast_service import logs
 from toruscast_service.errors import UnavailableError
-from toruscast_service.store import jobs, snapshots, steps
-from toruscast_service.store.broker import Lane
-from toruscast_service.store.connection import Store
-from toruscast_service.store.steps import Step, StepLostError
-from toruscast_service.store.tasks import BacktestTask, FitTask, RefitTask, SimulationTask
-from toruscast_service.store.transaction import Transaction
+from toruscast_service.jobs import steps
+from toruscast_service.jobs import storage as jobs
+from toruscast_service.jobs.steps import Step, StepLostError
+from toruscast_service.jobs.tasks import BacktestTask, FitTask, RefitTask, SimulationTask
+from toruscast_service.storage import snapshots
+from toruscast_service.storage.broker import Lane
+from toruscast_service.storage.connection import Store
+from toruscast_service.storage.transaction import Transaction
 from toruscast_workers import backtest, fit, refit, simulation
 from toruscast_workers.work import Commit, Work
 

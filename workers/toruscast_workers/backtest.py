@@ -1,7 +1,7 @@
 """Run one part of a backtest, or merge them all."""
 
-from toruscast.backtest import BacktestPart, merge_backtest, run_backtest_part
-from toruscast_service.store.tasks import BacktestTask
+from toruscast.evaluation.backtest import BacktestPart, merge_backtest, run_backtest_part
+from toruscast_service.jobs.tasks import BacktestTask
 from toruscast_workers.work import Commit, Work, only
 
 

@@ -1,11 +1,11 @@
 """Fit one model, and store it."""
 
-from toruscast.fitting import fit
+from toruscast.models.fitting import fit
 from toruscast.records import Record
-from toruscast_service.store.collection import expiry
-from toruscast_service.store.models import MODELS, StoredModel
-from toruscast_service.store.tasks import FitTask
-from toruscast_service.store.transaction import Transaction
+from toruscast_service.jobs.tasks import FitTask
+from toruscast_service.models.storage import MODELS, StoredModel
+from toruscast_service.storage.collection import expiry
+from toruscast_service.storage.transaction import Transaction
 from toruscast_workers.work import Commit, Work
 
 

@@ -2,15 +2,16 @@
 
 from functools import partial
 
+from toruscast.data.observations import as_instant
 from toruscast.errors import InputError
-from toruscast.fitting import AnyModel, fit
 from toruscast.live import objections
-from toruscast.observations import as_instant
-from toruscast.options import FitOptions, ModelOptions
+from toruscast.models.fitting import AnyModel, fit
+from toruscast.models.options import FitOptions, ModelOptions
 from toruscast.progress import stage
-from toruscast_service.schemas.forecasters import Recipe
-from toruscast_service.store import versions, workload
-from toruscast_service.store.tasks import RefitTask
+from toruscast_service.forecasters import versions
+from toruscast_service.forecasters.schemas import Recipe
+from toruscast_service.jobs import workload
+from toruscast_service.jobs.tasks import RefitTask
 from toruscast_workers.work import Commit, Work
 
 

@@ -12,14 +12,16 @@ from datetime import datetime
 
 from redis import RedisError
 
+from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.errors import ServiceError
+from toruscast_service.forecasters import storage as forecasters
+from toruscast_service.jobs import steps
+from toruscast_service.jobs.storage import JOBS, LEASES
+from toruscast_service.models.storage import MODELS
 from toruscast_service.settings import Settings
-from toruscast_service.store import forecasters, presence, steps
-from toruscast_service.store.broker import LANES
-from toruscast_service.store.connection import Store
-from toruscast_service.store.datasets import DATASETS
-from toruscast_service.store.jobs import JOBS, LEASES
-from toruscast_service.store.models import MODELS
+from toruscast_service.storage import presence
+from toruscast_service.storage.broker import LANES
+from toruscast_service.storage.connection import Store
 
 _TICK_SECONDS = 0.5
 # After an outage, live workers get this long to renew their leases before they lose them.

@@ -1,7 +1,7 @@
 """Run one part of a Monte Carlo study, or merge them all."""
 
 from toruscast.simulation import StudyPart, merge_study, run_study_part
-from toruscast_service.store.tasks import SimulationTask
+from toruscast_service.jobs.tasks import SimulationTask
 from toruscast_workers.work import Commit, Work, only
 
 

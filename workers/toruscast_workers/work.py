@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from toruscast.progress import Progress
 from toruscast.records import Record
-from toruscast_service.store.snapshots import Packed
-from toruscast_service.store.steps import Step
-from toruscast_service.store.transaction import Transaction
+from toruscast_service.jobs.steps import Step
+from toruscast_service.storage.snapshots import Packed
+from toruscast_service.storage.transaction import Transaction
 
 Commit = Callable[[Transaction], Awaitable[Record]]
 """Adds what a step has made to the transaction that ends it, and gives the step's result."""

@@ -1,1 +1,1 @@
-"""The HTTP interface."""
+"""The API process: every resource's routes, put together and served."""

@@ -8,28 +8,23 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from toruscast_service.api import problems
 from toruscast_service.api.contract import build_contract
-from toruscast_service.api.guard import Guard
-from toruscast_service.api.keyring import Keyring
-from toruscast_service.api.observer import Observer
-from toruscast_service.api.routes import (
-    dashboard,
-    datasets,
-    diagnostics,
-    forecasters,
-    forecasts,
-    health,
-    jobs,
-    metrics,
-    models,
-    observations,
-    predictions,
-    submissions,
-    verification,
-)
-from toruscast_service.api.services import Services
-from toruscast_service.api.shortcut import Shortcut
+from toruscast_service.console import dashboard
+from toruscast_service.datasets import observation_routes
+from toruscast_service.datasets import routes as dataset_routes
+from toruscast_service.forecasters import forecast_routes, verification_routes
+from toruscast_service.forecasters import routes as forecaster_routes
+from toruscast_service.http import problems
+from toruscast_service.http.guard import Guard
+from toruscast_service.http.keyring import Keyring
+from toruscast_service.http.observer import Observer
+from toruscast_service.http.services import Services
+from toruscast_service.http.shortcut import Shortcut
+from toruscast_service.jobs import routes as job_routes
+from toruscast_service.jobs import submission_routes
+from toruscast_service.models import diagnostic_routes, prediction_routes
+from toruscast_service.models import routes as model_routes
+from toruscast_service.monitoring import health, metrics
 
 _DESCRIPTION = """Torus-to-torus regression: two angles in, two angles out.
 
@@ -37,16 +32,16 @@ Data travels in columns, with `null` for a missing value. Angles come back in th
 model parameters are always radians. The data in the examples is made up."""
 
 _RESOURCES = (
-    datasets,
-    observations,
-    submissions,
-    jobs,
-    models,
-    predictions,
-    diagnostics,
-    forecasters,
-    forecasts,
-    verification,
+    dataset_routes,
+    observation_routes,
+    submission_routes,
+    job_routes,
+    model_routes,
+    prediction_routes,
+    diagnostic_routes,
+    forecaster_routes,
+    forecast_routes,
+    verification_routes,
     dashboard,
     health,
     metrics,
@@ -58,7 +53,7 @@ def create_app(services: Services, keyring: Keyring) -> ASGIApp:
         lifespan=lambda app: services.running(), max_body_size=services.settings.max_body_size
     )
     app.state.services = services
-    shortcut = Shortcut(app, [*predictions.router.routes, *forecasts.router.routes])
+    shortcut = Shortcut(app, [*prediction_routes.router.routes, *forecast_routes.router.routes])
     return Observer(Guard(shortcut, services.settings, keyring), services.metrics)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from toruscast_service.api.guard import OPEN_PATHS, needs_write_key
-from toruscast_service.api.problems import MEDIA_TYPE
+from toruscast_service.http.guard import OPEN_PATHS, needs_write_key
+from toruscast_service.http.problems import MEDIA_TYPE
 from toruscast_service.schemas.common import Problem
 
 _SECURITY_SCHEMES = {

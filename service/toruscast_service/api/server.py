@@ -6,8 +6,8 @@ import socket
 import uvicorn
 
 from toruscast_service.api.app import create_app
-from toruscast_service.api.keyring import Keyring
-from toruscast_service.api.services import Services
+from toruscast_service.http.keyring import Keyring
+from toruscast_service.http.services import Services
 from toruscast_service.settings import Settings
 
 _DRAIN_SECONDS = 20

@@ -11,7 +11,7 @@ import toruscast
 from toruscast.live.verification import outcomes
 from toruscast.progress import Progress, no_progress
 from toruscast.reports import page_environment
-from toruscast_service.cli.sheets import Sheet
+from toruscast_service.cli.text_tables import Sheet
 
 _TRACK_ROWS = 240
 

@@ -38,7 +38,7 @@ def fit(
     file: Path, output: Path | None, as_json: bool, report: Path | None, **options: Any
 ) -> None:
     """Fit a model to a file."""
-    from toruscast_service.cli import display, sheets
+    from toruscast_service.cli import display, text_tables
 
     fit_options, loaded = given(toruscast.FitOptions, options), _dataset(file, options)
     with display.progress_bar("Fitting") as progress:
@@ -48,7 +48,7 @@ def fit(
         output.write_text(model.to_json(), encoding="utf-8")
     if report:
         display.save(report, toruscast.model_report(model, loaded.data, labels=loaded.labels))
-    display.show(model.to_json() if as_json else sheets.of_model(model, loaded))
+    display.show(model.to_json() if as_json else text_tables.of_model(model, loaded))
 
 
 @click.command(cls=RecordCommand, records=lambda: [toruscast.ReadOptions])
@@ -61,8 +61,8 @@ def predict(
     model_file: Path, file: Path, level: float, as_json: bool, report: Path | None, **options: Any
 ) -> None:
     """Forecast from each row of a file, with a saved model."""
-    from toruscast.loading import require_right_units
-    from toruscast_service.cli import display, sheets
+    from toruscast.io import require_right_units
+    from toruscast_service.cli import display, text_tables
     from toruscast_service.schemas.columns import require_stated_directions
     from toruscast_service.schemas.outputs import prediction, to_json
 
@@ -75,7 +75,7 @@ def predict(
     require_right_units(loaded)
     data = loaded.data
     forecast = model.predict(data.x if isinstance(data, toruscast.Pairs) else data, level=level)
-    tables = sheets.of_forecast(forecast, loaded)
+    tables = text_tables.of_forecast(forecast, loaded)
     if report:
         display.save(report, display.page("Forecasts", tables, display.track(forecast, loaded)))
     fields = prediction(forecast, options["units"] or "degrees", loaded.labels, loaded.directions)
@@ -90,7 +90,7 @@ def predict(
 @_report
 def backtest(file: Path, as_json: bool, report: Path | None, **options: Any) -> None:
     """Score rolling forecasts on a file against persistence."""
-    from toruscast_service.cli import display, sheets
+    from toruscast_service.cli import display, text_tables
 
     backtest_options, loaded = given(toruscast.BacktestOptions, options), _dataset(file, options)
     if not isinstance(loaded.data, toruscast.Series):
@@ -99,7 +99,7 @@ def backtest(file: Path, as_json: bool, report: Path | None, **options: Any) -> 
         result = toruscast.run_backtest(loaded.data, backtest_options, progress=progress)
     if report:
         display.save(report, toruscast.backtest_report(result, labels=loaded.labels))
-    display.show(result.model_dump_json() if as_json else sheets.of_backtest(result, loaded))
+    display.show(result.model_dump_json() if as_json else text_tables.of_backtest(result, loaded))
 
 
 @click.command(cls=RecordCommand, records=lambda: [toruscast.Study])
@@ -110,7 +110,7 @@ def simulate(design: Path | None, as_json: bool, report: Path | None, **options:
     """Run a Monte Carlo study, such as one of the paper's tables."""
     from pydantic_core import from_json
 
-    from toruscast_service.cli import display, sheets
+    from toruscast_service.cli import display, text_tables
 
     try:
         scenarios = from_json(design.read_bytes()) if design else None
@@ -119,7 +119,7 @@ def simulate(design: Path | None, as_json: bool, report: Path | None, **options:
     study = given(toruscast.Study, options | {"design": scenarios})
     with display.progress_bar("Simulating") as progress:
         result = toruscast.run_study(study, progress=progress)
-    tables = sheets.of_study(result)
+    tables = text_tables.of_study(result)
     if report:
         display.save(report, display.page("Monte Carlo study", tables))
     display.show(result.model_dump_json() if as_json else tables)

@@ -9,7 +9,7 @@ import click
 
 if TYPE_CHECKING:
     from toruscast_service.settings import Settings
-    from toruscast_service.store.broker import Lane
+    from toruscast_service.storage.broker import Lane
 
 _host = click.option(
     "--host", default="127.0.0.1", help="The address to listen on. Beyond loopback needs keys."
@@ -51,8 +51,8 @@ def serve(host: str, port: int, data_dir: Path) -> None:
 @_port
 def api(host: str, port: int) -> None:
     """Run only the API, against TORUSCAST_REDIS_URL."""
-    from toruscast_service.api.keyring import keyring_for
-    from toruscast_service.store.durability import require_durable_redis
+    from toruscast_service.http.keyring import keyring_for
+    from toruscast_service.storage.durability import require_durable_redis
 
     settings = _set_up("api")
     keyring = keyring_for(settings, host)
@@ -69,7 +69,7 @@ def worker(lane: "Lane | None") -> None:
     """Run only the workers, against TORUSCAST_REDIS_URL."""
     from toruscast_service.hosting.serve import workers
     from toruscast_service.hosting.supervisor import supervise
-    from toruscast_service.store.durability import require_durable_redis
+    from toruscast_service.storage.durability import require_durable_redis
 
     settings = _set_up("worker")
     require_durable_redis(settings)
@@ -86,7 +86,7 @@ def scheduler() -> None:
     """Run only the scheduler, against TORUSCAST_REDIS_URL."""
     import asyncio
 
-    from toruscast_service.store.durability import require_durable_redis
+    from toruscast_service.storage.durability import require_durable_redis
     from toruscast_workers.scheduler import run_scheduler
 
     settings = _set_up("scheduler")
@@ -98,8 +98,8 @@ def scheduler() -> None:
 @click.argument("role", type=click.Choice(["worker", "scheduler"]))
 def health(role: Literal["worker", "scheduler"]) -> None:
     """Exit with 0 if this host's workers or scheduler are alive."""
-    from toruscast_service.store.broker import LANES
-    from toruscast_service.store.presence import Beacon
+    from toruscast_service.storage.broker import LANES
+    from toruscast_service.storage.presence import Beacon
 
     settings = _set_up("health")
     for duty in LANES if role == "worker" else (role,):

@@ -3,8 +3,8 @@
 from toruscast_service.client.client import Client
 from toruscast_service.client.columns import pair_columns, series_columns, series_from_frame
 from toruscast_service.client.transport import JobFailedError, RefusedError
-from toruscast_service.schemas.datasets import Corrections
-from toruscast_service.schemas.forecasters import ForecasterSettings
+from toruscast_service.datasets.schemas import Corrections
+from toruscast_service.forecasters.schemas import ForecasterSettings
 
 __all__ = [
     "Client",

@@ -11,21 +11,19 @@ from urllib.parse import quote
 import httpx
 from numpy.typing import ArrayLike
 
-from toruscast.angles import Units
-from toruscast.backtest import BacktestOptions, BacktestResult
-from toruscast.conventions import Direction
-from toruscast.diagnostics import Diagnostics
-from toruscast.fitting import AnyModel, load_model
-from toruscast.options import FitOptions
+from toruscast.circular.angles import Units
+from toruscast.data.conventions import Direction
+from toruscast.evaluation.backtest import BacktestOptions, BacktestResult
+from toruscast.evaluation.diagnostics import Diagnostics
+from toruscast.io import ReadOptions
+from toruscast.models.fitting import AnyModel, load_model
+from toruscast.models.options import FitOptions
 from toruscast.plots import ImageFormat, PlotKind
-from toruscast.readers import ReadOptions
 from toruscast.simulation import Study, StudyResult
 from toruscast_service.client.columns import angle_columns
 from toruscast_service.client.transport import JobFailedError, Transport, parsed
-from toruscast_service.schemas.columns import PairColumns, SeriesColumns
-from toruscast_service.schemas.common import Page
-from toruscast_service.schemas.datasets import Corrections, DatasetView, EditedDataset
-from toruscast_service.schemas.forecasters import (
+from toruscast_service.datasets.schemas import Corrections, DatasetView, EditedDataset
+from toruscast_service.forecasters.schemas import (
     ForecasterSettings,
     ForecasterView,
     ForecastView,
@@ -33,9 +31,11 @@ from toruscast_service.schemas.forecasters import (
     Verification,
     Version,
 )
-from toruscast_service.schemas.jobs import JobResult, JobSummary, JobView
-from toruscast_service.schemas.models import ModelView
-from toruscast_service.schemas.predictions import Prediction
+from toruscast_service.jobs.schemas import JobResult, JobSummary, JobView
+from toruscast_service.models.predictions import Prediction
+from toruscast_service.models.schemas import ModelView
+from toruscast_service.schemas.columns import PairColumns, SeriesColumns
+from toruscast_service.schemas.common import Page
 
 T = TypeVar("T")
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from toruscast.angles import Units
-from toruscast.conventions import Direction
+from toruscast.circular.angles import Units
+from toruscast.data.conventions import Direction
 from toruscast_service.schemas.columns import AngleColumns, PairColumns, SeriesColumns
 
 if TYPE_CHECKING:

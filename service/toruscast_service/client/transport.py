@@ -11,8 +11,8 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json, to_jsonable_python
 
+from toruscast_service.jobs.schemas import JobView
 from toruscast_service.schemas.common import Problem
-from toruscast_service.schemas.jobs import JobView
 
 _PASSING_STATUSES = (429, 502, 503, 504)
 _LONGEST_PAUSE_SECONDS = 5

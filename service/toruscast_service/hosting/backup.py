@@ -12,7 +12,7 @@ from redis import Redis, RedisError, ResponseError
 from toruscast.errors import InputError
 from toruscast_service.hosting.own_redis import address_file, exclusive_use, redis_folder
 from toruscast_service.hosting.redis_binary import redis_server
-from toruscast_service.store.durability import blocking_client
+from toruscast_service.storage.durability import blocking_client
 
 _POLL_SECONDS = 0.05
 

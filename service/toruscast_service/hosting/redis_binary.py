@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 
 from toruscast_service.errors import StartupError
 from toruscast_service.hosting import conda
-from toruscast_service.store.durability import MIN_VERSION
+from toruscast_service.storage.durability import MIN_VERSION
 
 log = logging.getLogger(__name__)
 

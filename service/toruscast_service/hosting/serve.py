@@ -9,7 +9,7 @@ from toruscast_service.errors import StartupError
 from toruscast_service.hosting.own_redis import own_redis
 from toruscast_service.hosting.supervisor import Child, role, supervise
 from toruscast_service.settings import Settings
-from toruscast_service.store.broker import LANES
+from toruscast_service.storage.broker import LANES
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""Requests and responses, shared by the API and the client."""
+"""The parts of requests and responses that several resources share."""

@@ -1,22 +1,18 @@
 """Data as JSON carries it: in columns, with `null` for a missing value."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
-from toruscast.angles import Units
-from toruscast.conventions import COMING_FROM, Directions, Label, Labels, resolve_directions
-from toruscast.loading import (
-    MAX_COVARIATES,
-    MAX_ROWS,
-    Loaded,
-    load_pairs,
-    load_series,
-)
-from toruscast.readers import ReadOptions
+from toruscast.circular.angles import Units
+from toruscast.data.conventions import COMING_FROM, Directions, Label, Labels, resolve_directions
+from toruscast.data.limits import MAX_COVARIATES, MAX_ROWS
+from toruscast.io import Loaded, ReadOptions, load_pairs, load_series
 from toruscast.records import Number, Record
 from toruscast_service.schemas.common import StatedDirections
+
+Shape = Literal["pairs", "series"]
 
 _ROWS = Field(max_length=MAX_ROWS, fail_fast=True)
 

@@ -4,9 +4,9 @@ from typing import Annotated, Generic, TypeVar
 
 from pydantic import Field
 
-from toruscast.angles import Units
-from toruscast.conventions import COMING_FROM, Direction, Directions, resolve_directions
-from toruscast.options import Span
+from toruscast.circular.angles import Units
+from toruscast.data.conventions import COMING_FROM, Direction, Directions, resolve_directions
+from toruscast.models.options import Span
 from toruscast.records import Record, UtcTime
 
 T = TypeVar("T")

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import orjson
 
-from toruscast.angles import FULL_TURN, TURN, Angles, Floats, Units, from_radians
-from toruscast.conventions import COMING_FROM, Directions
-from toruscast.model import Forecast
+from toruscast.circular.angles import FULL_TURN, TURN, Angles, Floats, Units, from_radians
+from toruscast.data.conventions import COMING_FROM, Directions
+from toruscast.models.model import Forecast
 from toruscast.records import PerAngle
 
 Fields = dict[str, Any]

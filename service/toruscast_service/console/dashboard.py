@@ -1,0 +1,57 @@
+"""The page at /: every forecaster, at a glance."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from fastapi import APIRouter, Response
+
+from toruscast.reports import page_environment
+from toruscast_service.errors import ConflictError
+from toruscast_service.forecasters import forecast_response, track_record
+from toruscast_service.forecasters import storage as forecasters
+from toruscast_service.forecasters.schemas import (
+    ForecasterView,
+    ForecastQuery,
+    ForecastView,
+    Verification,
+)
+from toruscast_service.forecasters.storage import FORECASTERS
+from toruscast_service.http.paging import Paging
+from toruscast_service.http.responses import document_response, documented_as
+from toruscast_service.http.services import Services, Using
+from toruscast_service.schemas.outputs import to_json
+
+router = APIRouter(tags=["forecasters"])
+
+
+@dataclass(frozen=True)
+class _Panel:
+    forecaster: ForecasterView
+    forecast: ForecastView | None
+    refusal: str | None
+    verification: Verification
+    has_track: bool
+
+
+@router.get("/", **documented_as("html"))
+async def dashboard(pager: Paging, services: Using) -> Response:
+    """A page with each forecaster's state, latest forecast and recent track record."""
+    page = await pager.of(FORECASTERS, partial(_panel, services))
+    template = page_environment("toruscast_service").get_template("dashboard.html")
+    return document_response(template.render(page=page, limit=pager.limit), "html")
+
+
+async def _panel(services: Services, name: str) -> _Panel:
+    forecast = refusal = None
+    try:
+        prepared = await services.cache.get(forecast_response.prepare, name, ForecastQuery())
+        forecast = ForecastView.model_validate_json(to_json(prepared.as_of_now()))
+    except ConflictError as error:
+        refusal = str(error)
+    return _Panel(
+        await forecasters.view(services.store, name),
+        forecast,
+        refusal,
+        await services.scores.get(track_record.running_scores, name),
+        await services.scores.get(track_record.has_recent_forecasts, name),
+    )

@@ -1,0 +1,1 @@
+"""Datasets: a station's observations, or plain pairs."""

@@ -1,0 +1,95 @@
+"""Create, list and delete datasets."""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from fastapi import APIRouter, Response
+
+from toruscast.io import Loaded, Quality, ReadOptions, read_file, require_dataset
+from toruscast_service.datasets import storage as datasets
+from toruscast_service.datasets.schemas import DatasetRequest, DatasetView
+from toruscast_service.datasets.storage import DATASETS, Dataset
+from toruscast_service.datasets.uploads import DatasetUploadForm
+from toruscast_service.http import examples
+from toruscast_service.http.bodies import Creating, documented_body
+from toruscast_service.http.paging import Paging
+from toruscast_service.http.services import Using
+from toruscast_service.schemas.common import Page
+from toruscast_service.schemas.messages import parse
+from toruscast_service.storage.snapshots import Packed, pack
+from toruscast_service.storage.transaction import Transaction
+
+router = APIRouter(tags=["datasets"])
+
+
+class _Intake(NamedTuple):
+    packed: Packed
+    quality: Quality
+    ttl: timedelta | None
+
+
+@router.post(
+    "/v1/datasets",
+    status_code=201,
+    openapi_extra=documented_body(
+        DatasetRequest, series={"series": examples.SERIES}, pairs={"pairs": examples.PAIRS}
+    ),
+)
+async def create_dataset(creation: Creating, response: Response) -> DatasetView:
+    """Store pairs or a series."""
+    return await _store(creation, response, await creation.read(_read_json))
+
+
+@router.post("/v1/datasets/upload", status_code=201)
+async def upload_dataset(
+    form: DatasetUploadForm, creation: Creating, response: Response
+) -> DatasetView:
+    """Store a file: NDBC, CSV, TSV, xlsx or NetCDF, gzipped or not."""
+    async with form.saved() as file:
+        options = form.narrowed(ReadOptions)
+        intake = await creation.services.offload.run(_read_file, file, options, form.ttl)
+    fingerprint = await form.fingerprint() if creation.idempotency_key else None
+    return await _store(creation, response, intake, fingerprint)
+
+
+@router.get("/v1/datasets")
+async def list_datasets(pager: Paging) -> Page[DatasetView]:
+    """Newest first."""
+    return await pager.of_records(DATASETS, Dataset.view)
+
+
+@router.get("/v1/datasets/{dataset_id}")
+async def get_dataset(dataset_id: str, services: Using) -> DatasetView:
+    return (await DATASETS.get(services.store, dataset_id)).view()
+
+
+@router.delete("/v1/datasets/{dataset_id}", status_code=204)
+async def delete_dataset(dataset_id: str, services: Using) -> None:
+    """Jobs and models keep the rows that they use. Refused while a forecaster uses it."""
+    await services.store.transact(datasets.delete, dataset_id)
+
+
+def _read_json(body: bytes) -> _Intake:
+    request = parse(DatasetRequest, body)
+    return _take_in(request.columns.load(), request.ttl)
+
+
+def _read_file(file: Path, options: ReadOptions, ttl: timedelta | None) -> _Intake:
+    return _take_in(read_file(file, options), ttl)
+
+
+def _take_in(loaded: Loaded, ttl: timedelta | None) -> _Intake:
+    require_dataset(loaded)
+    return _Intake(pack(loaded), loaded.quality, ttl)
+
+
+async def _store(
+    creation: Creating, response: Response, intake: _Intake, fingerprint: str | None = None
+) -> DatasetView:
+    async def create(transaction: Transaction) -> str:
+        return datasets.create(transaction, *intake).id
+
+    dataset_id = await creation.once(create, fingerprint)
+    response.headers["Location"] = f"/v1/datasets/{dataset_id}"
+    return await get_dataset(dataset_id, creation.services)

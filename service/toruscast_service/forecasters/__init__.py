@@ -1,0 +1,1 @@
+"""Forecasters: scheduled re-fits, live forecasts and their verification."""

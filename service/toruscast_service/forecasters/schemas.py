@@ -1,0 +1,163 @@
+"""Forecasters: their settings, versions, forecasts and running scores."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StrictBool, model_validator
+
+from toruscast.circular.angles import AngleName, Units
+from toruscast.data.conventions import Described
+from toruscast.live.verification import LeadScores
+from toruscast.models.options import Duration, Leads, Level, ModelName, ModelOptions, Span
+from toruscast.records import Integer, PerAngle, Record
+from toruscast_service.forecasters.schedule import Schedule
+from toruscast_service.models.predictions import Arcs
+from toruscast_service.schemas.common import Id
+
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+
+ForecasterState = Literal["fitting", "failing", "paused", "pinned", "live"]
+
+
+class Recipe(ModelOptions):
+    """The settings that decide what a re-fit gives."""
+
+    dataset: Id
+    leads: Leads
+    """One model is fitted for each, shortest first."""
+    window: Span = timedelta(days=90)
+    """How far back from the newest observation a re-fit reads."""
+
+    @model_validator(mode="after")
+    def _window_holds_pairs(self) -> Self:
+        if self.window <= self.leads[-1]:
+            raise ValueError("window: it is no longer than the longest lead; make it much longer")
+        return self
+
+
+class ForecasterSettings(Recipe):
+    schedule: Schedule
+    """Cron in UTC, such as `0 3 * * *`, or an interval, such as `PT6H`."""
+    paused: StrictBool = False
+    """While paused there are no scheduled re-fits. Forecasts go on."""
+    level: Level = 0.9
+    """The level of the arcs that are recorded and verified."""
+    stale_after: Span = timedelta(hours=3)
+    """A forecast from an observation older than this is marked stale."""
+    max_age: Span | None = None
+    """A forecast from an observation older than this is refused."""
+    keep_versions: Annotated[Integer, Field(ge=2, le=100)] = 10
+    """How many of the newest versions are kept. The live one always is."""
+
+
+class LeadFit(Record):
+    lead: Duration
+    model_id: str
+    model: ModelName
+    n: int
+    error: PerAngle[float] | None
+    """The held-out mean absolute error, in degrees."""
+    persistence: PerAngle[float] | None
+    """The error of "no change" on the same rows."""
+
+
+class Version(Record):
+    """One re-fit."""
+
+    version: int
+    passed: bool
+    """Whether it passed the gate. Only then can it be live."""
+    went_live: bool
+    """Whether it went live when it was made."""
+    reasons: tuple[str, ...]
+    """Why it did not."""
+    job: str
+    created_at: datetime
+    dataset: str
+    dataset_revision: int
+    window_end: datetime | None
+    """The newest observation that it saw."""
+    fits: tuple[LeadFit, ...]
+
+
+class VersionChoice(Record):
+    version: Annotated[Integer, Field(ge=1)] | None = None
+    """By default the live version for a pin, and the one before it for a rollback."""
+
+
+class ForecasterView(ForecasterSettings):
+    name: str
+    version: int | None
+    """The live version's number. None before the first."""
+    pinned: bool
+    state: ForecasterState
+    """`fitting` before the first version; `failing` when the latest re-fit gave nothing usable."""
+    next_refit: datetime | None
+    refit_job: str | None
+    """The latest re-fit, running or ended."""
+    created_at: datetime
+    versions: tuple[Version, ...]
+    """The versions that are kept, newest first."""
+
+
+class ForecastQuery(Record):
+    units: Units = "degrees"
+    level: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """The level of the arcs. By default the forecaster's."""
+    max_age: Span | None = None
+    """Refuse a forecast from an older observation, such as `PT3H`. By default the forecaster's."""
+
+
+class Survivor(Record):
+    """The forecast of one angle from its own newest value, while the other has stopped."""
+
+    angle: AngleName
+    observed_at: datetime
+    age_seconds: float
+    stale: bool
+    valid_time: list[datetime]
+    direction: list[float]
+    arcs: list[float]
+
+
+class ForecastView(Described):
+    """Every lead, from the newest observation with both angles. One entry a lead."""
+
+    version: int
+    observed_at: datetime
+    age_seconds: float
+    stale: bool
+    units: Units
+    leads: list[Duration]
+    valid_time: list[datetime]
+    phi: list[float | None]
+    """`null` where this observation is past `max_age` and only `survivor` is not."""
+    theta: list[float | None]
+    arcs: Arcs
+    survivor: Survivor | None
+    notes: list[str]
+    """What a reader of this forecast should know."""
+
+
+class RecordedForecasts(Described):
+    """Forecasts as they were issued, one entry a lead, oldest first.
+
+    An observation whose second angle came late may have been issued from twice.
+    """
+
+    units: Units
+    version: list[int]
+    observed_at: list[datetime]
+    valid_time: list[datetime]
+    phi: list[float | None]
+    theta: list[float | None]
+    level: list[float]
+    arcs: PerAngle[list[float | None]]
+
+
+class Verification(Record):
+    """How the forecasts issued from `start` to `end` have done."""
+
+    start: datetime | None
+    end: datetime | None
+    leads: list[LeadScores]

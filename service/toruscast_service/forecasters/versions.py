@@ -1,0 +1,113 @@
+"""A forecaster's versions: adding one, and choosing which is live."""
+
+from collections.abc import Sequence
+
+from toruscast.models.fitting import AnyModel
+from toruscast_service.errors import ConflictError
+from toruscast_service.forecasters import storage as forecasters
+from toruscast_service.forecasters.schemas import LeadFit, Version
+from toruscast_service.forecasters.storage import FORECASTERS, Forecaster
+from toruscast_service.jobs.storage import Job
+from toruscast_service.jobs.tasks import RefitTask
+from toruscast_service.models.storage import MODELS, StoredModel
+from toruscast_service.storage.collection import utc_now
+from toruscast_service.storage.transaction import Transaction
+
+
+async def add(
+    transaction: Transaction,
+    job: Job,
+    task: RefitTask,
+    models: Sequence[AnyModel],
+    objections: Sequence[str],
+) -> Version:
+    """Keep a re-fit's models as the next version, and make it live unless something forbids it.
+
+    A new recipe or a delete cancels the re-fit in the same step, so neither can be overridden.
+    """
+    old = await FORECASTERS.get(transaction, task.forecaster)
+    reasons = list(objections)
+    if old.pinned:
+        reasons.append(f"Version {old.live} is pinned.")
+    elif old.choices != task.choices:
+        reasons.append("A version was chosen by hand while this re-fit ran.")
+    version = Version(
+        version=old.versions[0].version + 1 if old.versions else 1,
+        passed=not objections,
+        went_live=not reasons,
+        reasons=tuple(reasons),
+        job=job.id,
+        created_at=utc_now(),
+        dataset=task.recipe.dataset,
+        dataset_revision=task.dataset_revision,
+        window_end=job.data.newest,
+        fits=tuple(_keep(transaction, job, task, model) for model in models),
+    )
+    only_pinned = old.pinned and version.passed and old.choices == task.choices
+    new = old.changed(
+        versions=(version, *old.versions),
+        live=version.version if version.went_live else old.live,
+        held_back=version.version if only_pinned else old.held_back,
+        fitted_revision=task.dataset_revision,
+    )
+    FORECASTERS.put(transaction, await forecasters.pruned(transaction, new), replacing=old)
+    return version
+
+
+def _keep(transaction: Transaction, job: Job, task: RefitTask, model: AnyModel) -> LeadFit:
+    model = model.described_as(job.data.labels, job.data.directions)
+    stored = StoredModel(
+        model=model, data=job.data, dataset=task.recipe.dataset, forecaster=task.forecaster
+    )
+    MODELS.put(transaction, stored)
+    held_out = model.validation
+    return LeadFit.model_validate(
+        {
+            "lead": model.options.lead,
+            "model_id": stored.id,
+            "model": model.model,
+            "n": model.n,
+            "error": held_out and dict(held_out.error),
+            "persistence": held_out and dict(held_out.persistence),
+        }
+    )
+
+
+async def pin(transaction: Transaction, name: str, number: int | None) -> None:
+    forecaster = await FORECASTERS.get(transaction, name)
+    _choose(transaction, forecaster, number or forecaster.live, pinned=True)
+
+
+async def unpin(transaction: Transaction, name: str) -> None:
+    forecaster = await FORECASTERS.get(transaction, name)
+    live = forecaster.held_back or forecaster.live
+    unpinned = forecaster.changed(pinned=False, live=live, held_back=None)
+    FORECASTERS.put(transaction, unpinned, replacing=forecaster)
+
+
+async def roll_back(transaction: Transaction, name: str, number: int | None) -> None:
+    forecaster = await FORECASTERS.get(transaction, name)
+    earlier = (
+        version.version
+        for version in forecaster.versions
+        if version.passed and version.version < (forecaster.live or 0)
+    )
+    number = number or next(earlier, None)
+    if number is None:
+        raise ConflictError("No version that passed the gate is kept from before the live one.")
+    _choose(transaction, forecaster, number, pinned=forecaster.pinned)
+
+
+def _choose(
+    transaction: Transaction, forecaster: Forecaster, number: int | None, *, pinned: bool
+) -> None:
+    usable = [version.version for version in forecaster.versions if version.passed]
+    if number not in usable:
+        raise ConflictError(
+            "There is no such version to make live. Those that are kept and passed the gate "
+            f"are: {', '.join(map(str, usable)) or 'none'}."
+        )
+    chosen = forecaster.changed(
+        live=number, pinned=pinned, held_back=None, choices=forecaster.choices + 1
+    )
+    FORECASTERS.put(transaction, chosen, replacing=forecaster)

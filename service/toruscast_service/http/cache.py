@@ -1,0 +1,56 @@
+"""Keep what was read from the store until any process changes it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Any, TypeVar, TypeVarTuple
+
+from cachetools import LRUCache
+
+from toruscast_service.http.offload import Offload
+from toruscast_service.storage.collection import Collection, S
+from toruscast_service.storage.connection import Store
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+
+class Reading:
+    """Reads records, and keeps a flag for each that rises when the record changes."""
+
+    def __init__(self, store: Store, offload: Offload) -> None:
+        self.store, self.offload = store, offload
+        self.flags: list[asyncio.Event] = []
+
+    async def get(self, collection: Collection[S], record_id: str) -> S:
+        self.flags.append(self.store.changes.flag(collection.key(record_id)))
+        return await collection.get(self.store, record_id)
+
+
+class Cache:
+    def __init__(self, store: Store, offload: Offload, entries: int) -> None:
+        self._store, self._offload = store, offload
+        self._entries: LRUCache[Hashable, tuple[Any, list[asyncio.Event]]] = LRUCache(entries)
+
+    async def get(self, load: Callable[[Reading, *Args], Awaitable[T]], *args: *Args) -> T:
+        """What `load` gives for these arguments, run again only after a record it read changed."""
+        entry: tuple[T, list[asyncio.Event]] | None = self._entries.get((load, args))
+        if entry is not None and not any(map(asyncio.Event.is_set, entry[1])):
+            return entry[0]
+        self._entries.pop((load, args), None)
+        entry = await self._read(load, args)
+        if self._store.changes.listening:
+            self._entries[load, args] = entry
+        return entry[0]
+
+    async def bypass(self, load: Callable[[Reading, *Args], Awaitable[T]], *args: *Args) -> T:
+        """The same, for what is too large to keep."""
+        return (await self._read(load, args))[0]
+
+    async def _read(
+        self, load: Callable[[Reading, *Args], Awaitable[T]], args: tuple[*Args]
+    ) -> tuple[T, list[asyncio.Event]]:
+        async def afresh() -> tuple[T, list[asyncio.Event]]:
+            reading = Reading(self._store, self._offload)
+            return await load(reading, *args), reading.flags
+
+        return await self._store.retrying(afresh)

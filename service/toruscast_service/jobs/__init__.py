@@ -1,0 +1,1 @@
+"""Jobs: fits, backtests, studies and re-fits, from their acceptance to their end."""

@@ -1,0 +1,39 @@
+"""Follow, cancel and delete jobs."""
+
+from functools import partial
+
+from fastapi import APIRouter, Response
+
+from toruscast_service.http.paging import Paging
+from toruscast_service.http.services import Using
+from toruscast_service.jobs import storage as jobs
+from toruscast_service.jobs.schemas import JobSummary, JobView
+from toruscast_service.jobs.storage import JOBS
+from toruscast_service.jobs.waiting import Waiting
+from toruscast_service.schemas.common import Page
+
+router = APIRouter(tags=["jobs"])
+
+
+@router.get("/v1/jobs")
+async def list_jobs(pager: Paging, services: Using) -> Page[JobSummary]:
+    """Newest first, without their results."""
+    return await pager.of(JOBS, partial(jobs.summary, services.store))
+
+
+@router.get("/v1/jobs/{job_id}", response_model=JobView)
+async def get_job(job_id: str, waiter: Waiting) -> Response:
+    return await waiter.job(job_id)
+
+
+@router.post("/v1/jobs/{job_id}/cancel", response_model=JobView)
+async def cancel_job(job_id: str, services: Using, waiter: Waiting) -> Response:
+    """Stop a job. One that has ended stays as it is."""
+    await services.store.transact(jobs.cancel, job_id)
+    return await waiter.job(job_id)
+
+
+@router.delete("/v1/jobs/{job_id}", status_code=204)
+async def delete_job(job_id: str, services: Using) -> None:
+    """Forget a job that has ended. A model that it made stays."""
+    await services.store.transact(jobs.delete, job_id)

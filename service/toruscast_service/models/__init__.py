@@ -1,0 +1,1 @@
+"""Stored models: their predictions, diagnostics and reports."""

@@ -1,0 +1,81 @@
+"""Judge a model or a backtest: diagnostics, plots and reports, all made in helper processes."""
+
+from fastapi import APIRouter, Response
+
+from toruscast.data.conventions import Labels
+from toruscast.data.observations import Data
+from toruscast.evaluation.backtest import BacktestResult
+from toruscast.evaluation.diagnostics import Diagnostics, diagnose
+from toruscast.models.fitting import AnyModel
+from toruscast.plots import ImageFormat, PlotKind, draw
+from toruscast.reports import backtest_report, model_report
+from toruscast_service.errors import ConflictError
+from toruscast_service.http.responses import document_response, documented_as
+from toruscast_service.http.services import Services, Using
+from toruscast_service.jobs import storage as jobs
+from toruscast_service.jobs.storage import JOBS
+from toruscast_service.models.storage import MODELS
+from toruscast_service.storage import snapshots
+from toruscast_service.storage.snapshots import Packed
+
+router = APIRouter(tags=["diagnostics"])
+
+
+@router.get("/v1/models/{model_id}/diagnostics")
+async def get_diagnostics(model_id: str, services: Using) -> Diagnostics:
+    """Residuals, Watson's test and the branch-cut checks, on the rows that were fitted."""
+    return await services.drawing.run(_diagnose, *await _fitted(services, model_id))
+
+
+@router.get("/v1/models/{model_id}/plots/{kind}.{format}", **documented_as("png", "svg"))
+async def get_plot(model_id: str, kind: PlotKind, format: ImageFormat, services: Using) -> Response:
+    image = await services.drawing.run(_draw, *await _fitted(services, model_id), kind, format)
+    return document_response(image, format)
+
+
+@router.get("/v1/models/{model_id}/report", **documented_as("html"))
+async def get_report(model_id: str, services: Using) -> Response:
+    """One self-contained page: a verdict, then estimates, diagnostics and plots."""
+    page = await services.drawing.run(_report, *await _fitted(services, model_id))
+    return document_response(page, "html")
+
+
+@router.get("/v1/jobs/{job_id}/report", **documented_as("html"))
+async def get_backtest_report(job_id: str, services: Using) -> Response:
+    """A backtest's scores and plots, as one self-contained page."""
+    job = await JOBS.get(services.store, job_id)
+    if (job.task.kind, job.ending) != ("backtest", "succeeded"):
+        raise ConflictError(
+            "Only a backtest that has succeeded has a report here; a fit's is its model's."
+        )
+    result = await jobs.result_json(services.store, job_id)
+    page = await services.drawing.run(_backtest_report, result, job.data.labels)
+    return document_response(page, "html")
+
+
+async def _fitted(services: Services, model_id: str) -> tuple[AnyModel, Packed]:
+    async def read() -> tuple[AnyModel, Packed]:
+        stored = await MODELS.get(services.store, model_id)
+        return stored.model, await snapshots.fetch(services.store, stored.data)
+
+    return await services.store.retrying(read)
+
+
+def _rows(packed: Packed) -> Data | None:
+    return packed.unpack() if packed.chunks else None
+
+
+def _diagnose(model: AnyModel, packed: Packed) -> Diagnostics:
+    return diagnose(model, _rows(packed))
+
+
+def _draw(model: AnyModel, packed: Packed, kind: PlotKind, format: ImageFormat) -> bytes:
+    return draw(kind, model, _rows(packed), labels=model.labels, format=format)
+
+
+def _report(model: AnyModel, packed: Packed) -> str:
+    return model_report(model, _rows(packed), labels=model.labels)
+
+
+def _backtest_report(result: bytes, labels: Labels) -> str:
+    return backtest_report(BacktestResult.model_validate_json(result), labels=labels)

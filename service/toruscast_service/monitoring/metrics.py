@@ -1,0 +1,129 @@
+"""Prometheus metrics. Those about requests are this process's; the rest are the whole store's."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import accumulate
+from typing import get_args
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, Metric, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
+from prometheus_client.utils import floatToGoString
+from redis import RedisError
+
+from toruscast_service.datasets.storage import DATASETS
+from toruscast_service.errors import NotFoundError
+from toruscast_service.forecasters import track_record
+from toruscast_service.forecasters.storage import DUE, FORECASTERS
+from toruscast_service.http.cache import Reading
+from toruscast_service.http.services import Services, Using
+from toruscast_service.jobs import job_metrics
+from toruscast_service.jobs.schemas import Ending, JobKind
+from toruscast_service.jobs.storage import waiting_key
+from toruscast_service.storage import presence
+from toruscast_service.storage.broker import LANES
+from toruscast_service.storage.connection import Store
+
+router = APIRouter(tags=["health"])
+
+
+@dataclass(frozen=True)
+class _Collected:
+    families: list[Metric]
+
+    def collect(self) -> Iterable[Metric]:
+        return self.families
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def get_metrics(services: Using) -> Response:
+    """For Prometheus. With Redis down it still answers, and `toruscast_redis_up` is 0."""
+    store, families = services.store, []
+    with suppress(RedisError):
+        now = (await store.now()).timestamp()
+        families = [
+            *await _queues(store, now),
+            *await _jobs(store),
+            *await _forecasters(services, now),
+        ]
+    up = GaugeMetricFamily("toruscast_redis_up", "1 if Redis answered.", value=bool(families))
+    text = generate_latest(services.metrics) + generate_latest(_Collected([up, *families]))
+    return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+
+def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"toruscast_{name}", meaning, labels=labels)
+
+
+async def _seconds_overdue(store: Store, timetable: str, now: float) -> float:
+    first = await store.redis.zrange(timetable, 0, 0, withscores=True)
+    return max(now - float(first[0][1]), 0) if first else 0
+
+
+async def _queues(store: Store, now: float) -> list[Metric]:
+    depth = _gauge("queue_depth", "Steps that wait for a worker.", "lane")
+    age = _gauge("queue_age_seconds", "How long the first step in line has waited.", "lane")
+    workers = _gauge("workers_alive", "Workers that have been heard from lately.", "lane")
+    for lane in LANES:
+        depth.add_metric([lane], await store.command("ZCARD", waiting_key(lane)))
+        age.add_metric([lane], await _seconds_overdue(store, waiting_key(lane), now))
+        workers.add_metric([lane], len(await presence.alive(store, lane)))
+    schedulers = _gauge("schedulers_alive", "Schedulers that have been heard from lately.")
+    schedulers.add_metric([], len(await presence.alive(store, "scheduler")))
+    lag = _gauge("schedule_lag_seconds", "How long the most overdue re-fit has been due.")
+    lag.add_metric([], await _seconds_overdue(store, DUE, now))
+    memory = _gauge("redis_memory_bytes", "Redis's memory; a limit of 0 is none.", "measure")
+    info = await store.redis.info("memory")
+    memory.add_metric(["used"], info["used_memory"])
+    memory.add_metric(["limit"], info["maxmemory"])
+    return [depth, age, workers, schedulers, lag, memory]
+
+
+async def _jobs(store: Store) -> list[Metric]:
+    counts = await job_metrics.read(store)
+    ended = CounterMetricFamily(
+        "toruscast_jobs", "Jobs that have ended.", labels=("kind", "status")
+    )
+    took = HistogramMetricFamily(
+        "toruscast_job_seconds", "From a job's acceptance to its end.", labels=("kind",)
+    )
+    for kind in get_args(JobKind):
+        for ending in get_args(Ending):
+            ended.add_metric([kind, ending], counts[f"{kind} {ending}"])
+        within = accumulate(counts[f"{kind} {bound}"] for bound in job_metrics.BUCKET_SECONDS)
+        buckets = list(zip(map(floatToGoString, job_metrics.BUCKET_SECONDS), within, strict=True))
+        took.add_metric([kind], buckets, counts[f"{kind} milliseconds"] / 1000)
+    return [ended, took]
+
+
+async def _condition(reading: Reading, name: str) -> tuple[datetime | None, bool | None]:
+    """The time of the newest complete observation, and whether the latest version passed."""
+    forecaster = await reading.get(FORECASTERS, name)
+    dataset = await reading.get(DATASETS, forecaster.settings.dataset)
+    versions = forecaster.versions
+    return dataset.data.newest_complete, versions[0].passed if versions else None
+
+
+async def _forecasters(services: Services, now: float) -> list[Metric]:
+    age = _gauge("data_age_seconds", "The age of the newest complete observation.", "forecaster")
+    passed = _gauge("gate_passed", "1 if the latest version passed the gate.", "forecaster")
+    by_score = ("forecaster", "lead_seconds", "angle")
+    skill = _gauge("skill", "Running skill against persistence.", *by_score)
+    coverage = _gauge("coverage", "The share of observations within their arcs.", *by_score)
+    for name in await FORECASTERS.ids(services.store):
+        with suppress(NotFoundError):
+            newest, has_passed = await services.scores.get(_condition, name)
+            if newest:
+                age.add_metric([name], now - newest.timestamp())
+            if has_passed is not None:
+                passed.add_metric([name], has_passed)
+            for lead in (await services.scores.get(track_record.running_scores, name)).leads:
+                for angle, score in lead.scores:
+                    if score is not None and score.skill is not None:
+                        labels = [name, f"{lead.lead.total_seconds():.0f}", angle]
+                        skill.add_metric(labels, score.skill)
+                        coverage.add_metric(labels, score.coverage)
+    return [age, passed, skill, coverage]

@@ -1,0 +1,1 @@
+"""Redis as a store: transactions, collections of records, and chunks of rows."""

@@ -1,0 +1,37 @@
+"""Immutable blocks of rows, named by their content and freed with their last reference."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from toruscast_service.storage.connection import Store
+from toruscast_service.storage.keys import key
+from toruscast_service.storage.transaction import ContendedError, Transaction
+
+
+def _key(chunk_id: str) -> str:
+    return key("chunk", chunk_id)
+
+
+def retain(transaction: Transaction, chunk_ids: Iterable[str], new: Mapping[str, bytes]) -> None:
+    """Add a reference to each chunk. Those not in `new` must still exist at the commit."""
+    for chunk_id in chunk_ids:
+        if chunk_id in new:
+            transaction.write("HSETNX", _key(chunk_id), "rows", new[chunk_id])
+        else:
+            transaction.expect(1, "EXISTS", _key(chunk_id))
+        transaction.write("HINCRBY", _key(chunk_id), "references", 1)
+
+
+def release(transaction: Transaction, chunk_ids: Iterable[str]) -> None:
+    for chunk_id in chunk_ids:
+        transaction.write("RELEASE", _key(chunk_id))
+
+
+async def fetch(store: Store, chunk_ids: Sequence[str]) -> list[bytes]:
+    pipeline = store.redis.pipeline(transaction=False)
+    for chunk_id in chunk_ids:
+        pipeline.hget(_key(chunk_id), "rows")
+    found: list[bytes] = await pipeline.execute()
+    if not all(found):
+        # The record that named the chunk has been replaced or deleted since it was read.
+        raise ContendedError
+    return found

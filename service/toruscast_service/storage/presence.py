@@ -1,0 +1,55 @@
+"""Which workers and schedulers are alive."""
+
+import os
+import socket
+from contextlib import suppress
+from typing import Any, Literal
+
+from redis import RedisError
+
+from toruscast_service.settings import Settings
+from toruscast_service.storage.broker import Lane
+from toruscast_service.storage.connection import Store
+from toruscast_service.storage.durability import blocking_client
+from toruscast_service.storage.keys import key
+
+Duty = Lane | Literal["scheduler"]
+
+HEARTBEAT_SECONDS = 2
+_SILENT_SECONDS = 4 * HEARTBEAT_SECONDS
+
+
+def process_name() -> str:
+    return f"{socket.gethostname()}/{os.getpid()}"
+
+
+class Beacon:
+    """One process's sign of life. It blocks, since Celery's loop is not asyncio."""
+
+    def __init__(self, settings: Settings, duty: Duty) -> None:
+        self._redis = blocking_client(settings.redis_address)
+        self._key = key("alive", duty)
+
+    def announce(self) -> None:
+        with suppress(RedisError), self._redis.pipeline() as pipeline:
+            now, _ = self._redis.time()
+            pipeline.zremrangebyscore(self._key, 0, now - _SILENT_SECONDS)
+            pipeline.zadd(self._key, {process_name(): now})
+            pipeline.execute()
+
+    def withdraw(self) -> None:
+        with suppress(RedisError):
+            self._redis.zrem(self._key, process_name())
+
+    def seen_from_this_host(self) -> bool:
+        with suppress(RedisError):
+            since = self._redis.time()[0] - _SILENT_SECONDS
+            names: list[Any] = self._redis.zrangebyscore(self._key, since, "+inf")
+            return any(name.decode().startswith(f"{socket.gethostname()}/") for name in names)
+        return False
+
+
+async def alive(store: Store, duty: Duty) -> list[str]:
+    since = (await store.now()).timestamp() - _SILENT_SECONDS
+    names = await store.command("ZRANGE", key("alive", duty), since, "+inf", "BYSCORE")
+    return [name.decode() for name in names]

@@ -1,0 +1,187 @@
+"""Data at one moment: a list of chunks in order of time, and how to read it back."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toruscast.circular.angles import Angles
+from toruscast.data.conventions import Directions, Labels
+from toruscast.data.observations import Data, Series, Times
+from toruscast.errors import InputError
+from toruscast.io import Loaded
+from toruscast.records import Record
+from toruscast_service.schemas.columns import Shape
+from toruscast_service.storage import chunks, tables
+from toruscast_service.storage.connection import Store
+from toruscast_service.storage.tables import Table
+
+CHUNK_ROWS = 2048
+
+
+class ChunkRef(NamedTuple):
+    """What is known of a chunk without reading it. Times are Unix seconds, and None for pairs."""
+
+    id: str
+    rows: int
+    complete_rows: int
+    first: int | None = None
+    last: int | None = None
+    last_with_an_angle: int | None = None
+    last_complete: int | None = None
+
+    def overlaps(self, since: float, until: float) -> bool:
+        if self.first is None or self.last is None:
+            return True
+        return self.first <= until and since <= self.last
+
+    def rows_since(self, since: float) -> int:
+        if self.first is None or self.last is None or since <= self.first:
+            return self.rows
+        return math.ceil(self.rows * max(self.last - since, 0) / max(self.last - self.first, 1))
+
+
+class Snapshot(Record):
+    shape: Shape
+    labels: Labels
+    directions: Directions
+    """The convention that the data was given in. It is stored as "coming from"."""
+    chunks: tuple[ChunkRef, ...]
+
+    @property
+    def chunk_ids(self) -> set[str]:
+        return {chunk.id for chunk in self.chunks}
+
+    @property
+    def rows(self) -> int:
+        return sum(chunk.rows for chunk in self.chunks)
+
+    @property
+    def start(self) -> datetime | None:
+        return _moment(self.chunks[0].first)
+
+    @property
+    def end(self) -> datetime | None:
+        return self._latest("last")
+
+    @property
+    def newest(self) -> datetime | None:
+        """The time of the newest observation of either angle."""
+        return self._latest("last_with_an_angle")
+
+    @property
+    def newest_complete(self) -> datetime | None:
+        return self._latest("last_complete")
+
+    def _latest(self, field: str) -> datetime | None:
+        times = (getattr(chunk, field) for chunk in reversed(self.chunks))
+        return _moment(next((time for time in times if time is not None), None))
+
+    def require_series(self, purpose: str) -> None:
+        if self.shape != "series":
+            raise InputError(f"dataset: it holds pairs, which have no times; {purpose} a series.")
+
+    def with_chunks(self, chosen: list[ChunkRef]) -> Self:
+        return self.model_copy(update={"chunks": tuple(chosen)})
+
+    def between(self, start: datetime | None, end: datetime | None) -> Self:
+        """Only the chunks that reach into this period. None leaves that side open."""
+        since = -math.inf if start is None else start.timestamp()
+        until = math.inf if end is None else end.timestamp()
+        return self.with_chunks([chunk for chunk in self.chunks if chunk.overlaps(since, until)])
+
+    def reaching_back(self, span: timedelta, end: datetime | None) -> Self:
+        return self.with_chunks([]) if end is None else self.between(end - span, None)
+
+    def rows_in_last(self, span: timedelta) -> int:
+        """An estimate, which takes the rows of each chunk to be evenly spread."""
+        since = (self.newest.timestamp() if self.newest else 0) - span.total_seconds()
+        return sum(chunk.rows_since(since) for chunk in self.chunks)
+
+    def homes(self, time: Times) -> NDArray[np.intp]:
+        """For each time, the position of the chunk that holds it, or would."""
+        firsts = np.array([chunk.first for chunk in self.chunks[1:]], dtype=np.int64)
+        return np.searchsorted(firsts, time.astype(np.int64), side="right")
+
+    def touched_by(self, time: Times) -> Self:
+        return self.with_chunks([self.chunks[home] for home in np.unique(self.homes(time))])
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A snapshot with the bytes of its chunks."""
+
+    snapshot: Snapshot
+    chunks: dict[str, bytes]
+
+    def unpack(self) -> Data:
+        return tables.to_pairs(self._table()) if self.snapshot.shape == "pairs" else self.series()
+
+    def series(self) -> Series:
+        if not self.snapshot.chunks:
+            return Series(np.empty(0, "datetime64[s]"), Angles(np.empty(0), np.empty(0)))
+        return tables.to_series(self._table())
+
+    def _table(self) -> Table:
+        blocks = [tables.decode(self.chunks[chunk.id]) for chunk in self.snapshot.chunks]
+        return tables.concatenate(blocks)
+
+
+def pack(loaded: Loaded) -> Packed:
+    table = tables.from_data(loaded.data)
+    refs, encoded = split(table)
+    snapshot = Snapshot(
+        shape="series" if "time" in table else "pairs",
+        labels=Labels(**dict(loaded.labels)),
+        directions=loaded.directions,
+        chunks=tuple(refs),
+    )
+    return Packed(snapshot, encoded)
+
+
+def split(table: Table) -> tuple[list[ChunkRef], dict[str, bytes]]:
+    """Cut a table into equal chunks, so that no run of appends can leave tiny ones."""
+    rows = tables.length(table)
+    refs, encoded = [], {}
+    for block in np.array_split(np.arange(rows), math.ceil(rows / CHUNK_ROWS)):
+        part = tables.take(table, block)
+        content = tables.encode(part)
+        refs.append(_describe(hashlib.sha256(content).hexdigest()[:32], part))
+        encoded[refs[-1].id] = content
+    return refs, encoded
+
+
+async def fetch(
+    store: Store, snapshot: Snapshot, at_hand: dict[str, bytes] | None = None
+) -> Packed:
+    """Read a snapshot's chunks, but for those that are at hand already."""
+    at_hand = at_hand or {}
+    wanted = list(snapshot.chunk_ids - at_hand.keys())
+    found = dict(zip(wanted, await chunks.fetch(store, wanted), strict=True)) | at_hand
+    return Packed(snapshot, {chunk_id: found[chunk_id] for chunk_id in snapshot.chunk_ids})
+
+
+def _describe(chunk_id: str, table: Table) -> ChunkRef:
+    rows = tables.length(table)
+    if "time" not in table:
+        return ChunkRef(chunk_id, rows, int(tables.to_pairs(table).complete.sum()))
+    seconds = table["time"].astype(np.int64)
+    angles_known = np.isfinite([table["phi"], table["theta"]]).sum(axis=0)
+    some, both = seconds[angles_known > 0], seconds[angles_known == 2]
+    return ChunkRef(
+        chunk_id,
+        rows,
+        complete_rows=len(both),
+        first=int(seconds[0]),
+        last=int(seconds[-1]),
+        last_with_an_angle=int(some[-1]) if len(some) else None,
+        last_complete=int(both[-1]) if len(both) else None,
+    )
+
+
+def _moment(seconds: int | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

@@ -1,1 +1,0 @@
-"""Everything that lives in Redis, and the rules for changing it."""

@@ -1,0 +1,150 @@
+import numpy as np
+import pytest
+from scipy.linalg import toeplitz
+from scipy.signal import lfilter
+
+from toruscast.circular.angles import TURN, Angles, wrap
+from toruscast.data.observations import Pairs
+from toruscast.models.losses import Loss
+from toruscast.models.mobius import MobiusModel, MobiusParameters, curve, fit_mobius
+from toruscast.models.mobius.sandwich import Linearised
+from toruscast.models.options import FitOptions
+from toruscast.models.training import Training
+from toruscast.models.uncertainty import (
+    block_length,
+    bootstrap_spread,
+    normal_spread,
+    resample_rows,
+    variance_of_sum,
+)
+
+TRUTH = MobiusParameters(phi0=0, b1=0.3, b2=-3.5, b3=1.7, b4=0.5, theta0=3, eta=0.7)
+
+
+def sample(rows=300, seed=0, truth=TRUTH, noise=0.5):
+    rng = np.random.default_rng(seed)
+    x = Angles(*wrap(rng.vonmises(0, 1, (2, rows))))
+    return Pairs(x, Angles(*wrap(curve(truth, x) + rng.normal(0, noise, (2, rows)))))
+
+
+def fit(pairs, **options):
+    return fit_mobius(Training(pairs), FitOptions(branch_cut=0, loss="torus", **options))
+
+
+def errors(model):
+    return np.array([error for _, error in model.standard_errors])
+
+
+def test_block_length_is_near_the_known_optimum_for_an_autoregression():
+    rows, rho = 50_000, 0.8
+    white = np.random.default_rng(0).normal(size=(rows, 2))
+    series = np.column_stack([white[:, 0], lfilter([1], [1, -rho], white[:, 1])])
+    optimum = (6 * rows * rho**2 / (1 - rho**2) ** 2) ** (1 / 3)
+    assert block_length(series) == pytest.approx(optimum, rel=0.2)
+    assert block_length(white) < optimum / 10
+
+
+def test_block_length_leaves_several_blocks_and_copes_with_constants():
+    assert block_length(np.arange(80.0)[:, None]) == 10
+    assert block_length(np.zeros((80, 2))) == 1
+
+
+def test_resamples_are_runs_that_use_every_row_equally():
+    rows = np.array(list(resample_rows(10, 4, 4000, seed=0)))
+    assert rows.shape == (4000, 10)
+    assert (np.diff(rows)[:, [0, 1, 2, 4, 5, 6, 8]] % 10 == 1).all()
+    np.testing.assert_allclose(np.bincount(rows.ravel()), 4000, rtol=0.05)
+
+
+@pytest.mark.parametrize("block", [1, 5])
+def test_variance_of_a_sum_is_newey_and_wests(block):
+    series = np.random.default_rng(0).normal(size=(30, 3))
+    bartlett = toeplitz(np.maximum(1 - np.arange(30) / block, 0))
+    np.testing.assert_allclose(
+        variance_of_sum(series, block), np.diag(series.T @ bartlett @ series)
+    )
+
+
+def test_angles_are_summarised_across_north():
+    refits = np.linspace(-0.2, 0.2, 401)
+    both = np.column_stack([wrap(refits), refits])
+    spread = bootstrap_spread(np.array([TURN - 0.01, 0]), both, np.array([True, False]))
+    np.testing.assert_allclose(spread.errors, refits.std(ddof=1))
+    np.testing.assert_allclose(spread.lower, [TURN - 0.19, -0.19])
+    np.testing.assert_allclose(spread.upper, [TURN + 0.19, 0.19])
+
+
+def test_an_angles_interval_goes_round_once_at_most():
+    spread = normal_spread(np.zeros(2), np.full(2, 10.0), np.array([True, False]))
+    np.testing.assert_allclose(spread.upper, [np.pi, 19.6], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["geometric", "torus", "absolute"])
+def test_scores_and_hessian_are_the_derivatives_of_the_loss(name):
+    pairs, loss, steps = sample(40), Loss(name), 1e-5 * np.eye(7)
+
+    def total(step):
+        moved = MobiusParameters.from_array(TRUTH.to_array() + step)
+        return 40 * loss.mean(curve(moved, pairs.x, 1.0), pairs.y)
+
+    def gradient(at):
+        return np.array([total(at + step) - total(at - step) for step in steps]) / 2e-5
+
+    local = Linearised.at(TRUTH, 1.0, pairs, loss)
+    np.testing.assert_allclose(local.scores().sum(axis=0), gradient(0), rtol=1e-5, atol=1e-7)
+    expected = np.array([gradient(step) - gradient(-step) for step in steps]) / 2e-5
+    np.testing.assert_allclose(local.hessian(np.full(2, 1e-6)), expected, rtol=1e-3, atol=1e-3)
+
+
+def test_sandwich_errors_match_the_spread_over_replicates_and_intervals_cover():
+    models = [fit(sample(seed=seed)) for seed in range(200)]
+    estimates = np.array([model.parameters.to_array() for model in models])
+    estimates[:, 0] = np.unwrap(estimates[:, 0])
+    reported = np.mean([errors(model) for model in models], axis=0)
+    np.testing.assert_allclose(reported, estimates.std(axis=0), rtol=0.2)
+    etas = [model.intervals.eta for model in models]
+    assert 0.9 <= np.mean([eta.lower <= TRUTH.eta <= eta.upper for eta in etas]) <= 0.99
+
+
+def test_the_bootstrap_agrees_with_the_sandwich_on_a_regular_problem():
+    pairs = sample(500)
+    model = fit(pairs, bootstrap=150)
+    assert (model.uncertainty.method, model.uncertainty.resamples) == ("bootstrap", 150)
+    np.testing.assert_allclose(errors(model), errors(fit(pairs)), rtol=0.25)
+    for (_, estimate), (_, ends) in zip(model.parameters, model.intervals, strict=True):
+        assert ends.lower < estimate < ends.upper
+    assert MobiusModel.model_validate_json(model.to_json()) == model
+
+
+def test_the_bootstrap_follows_the_seed():
+    first, again, other = (errors(fit(sample(50), bootstrap=8, seed=seed)) for seed in (1, 1, 2))
+    assert (first == again).all()
+    assert (first != other).all()
+
+
+@pytest.mark.parametrize("bootstrap", [0, 60])
+def test_repeating_each_row_of_a_series_hardly_shrinks_the_errors(bootstrap):
+    pairs = sample(200)
+    x, y = (angles.take(np.repeat(np.arange(200), 6)) for angles in (pairs.x, pairs.y))
+    model = fit(Pairs(x, y, np.arange(1200).astype("datetime64[h]")), bootstrap=bootstrap)
+    assert model.uncertainty.block_length > 6
+    # Taken as independent, six copies would give 0.41.
+    assert 0.75 < np.mean(errors(model) / errors(fit(pairs))) < 1.25
+
+
+def test_parameters_that_the_data_leave_open_get_a_reason_instead_of_errors():
+    x = Angles(np.tile([1.0, 2.0], 10), np.tile([0.5, 3.0], 10))
+    model = fit(Pairs(x, curve(TRUTH, x)))
+    assert (model.standard_errors, model.intervals) == (None, None)
+    assert "do not determine" in model.uncertainty.note
+
+
+def test_errors_next_to_the_unit_circle_carry_a_warning():
+    truth = TRUTH.model_copy(update={"b3": 0.98, "b4": 0.0})
+    assert "close to 1" in fit(sample(truth=truth, noise=0.1)).uncertainty.note
+
+
+def test_one_resample_falls_back_on_the_sandwich_and_says_so():
+    how = fit(sample(), bootstrap=1).uncertainty
+    assert how.method == "sandwich"
+    assert "at least 2" in how.note

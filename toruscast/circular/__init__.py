@@ -1,0 +1,1 @@
+"""Arithmetic and statistics on the circle, and the Möbius link."""

@@ -1,0 +1,86 @@
+"""The two shapes that data comes in: a series in time, and predictor-response pairs."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toruscast.circular.angles import Angles, Floats, Rows
+from toruscast.errors import InputError
+
+Times = NDArray[np.datetime64]
+
+
+def as_instant(moment: datetime) -> np.datetime64:
+    """An aware datetime as the UTC second that a `Series` would hold."""
+    return np.datetime64(int(moment.timestamp()), "s")
+
+
+def as_datetime(instant: np.datetime64) -> datetime:
+    naive: datetime = instant.astype("datetime64[s]").item()
+    return naive.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Observations at strictly rising UTC times (`datetime64[s]`).
+
+    Angles are radians, "coming from". NaN marks a missing angle or covariate.
+    """
+
+    time: Times
+    angles: Angles
+    covariates: Mapping[str, Floats] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "time", np.asarray(self.time, dtype="datetime64[s]"))
+        if any(len(column) != len(self) for column in (*self.angles, *self.covariates.values())):
+            raise InputError("The columns of a series differ in length; give one value per time.")
+        if not (self.time[1:] > self.time[:-1]).all():
+            raise InputError(
+                "The times of a series must rise strictly; sort them, and drop repeats."
+            )
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def take(self, rows: Rows) -> "Series":
+        covariates = {name: values[rows] for name, values in self.covariates.items()}
+        return Series(self.time[rows], self.angles.take(rows), covariates)
+
+    def between(self, start: np.datetime64 | None, end: np.datetime64 | None) -> "Series":
+        """The rows from `start` up to, but not including, `end`. None leaves that side open."""
+        first = None if start is None else int(np.searchsorted(self.time, start))
+        last = None if end is None else int(np.searchsorted(self.time, end))
+        return self.take(slice(first, last))
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Predictors `x` and responses `y`, row by row, in radians."""
+
+    x: Angles
+    y: Angles
+    time: Times | None = None
+    """When each predictor was observed, where the pairs were made from a series."""
+
+    def __post_init__(self) -> None:
+        if any(len(column) != len(self) for column in (*self.x, *self.y)):
+            raise InputError("The four columns of pairs differ in length; give one value per row.")
+
+    def __len__(self) -> int:
+        return len(self.x.phi)
+
+    @property
+    def complete(self) -> NDArray[np.bool_]:
+        """Which rows have all four angles."""
+        return self.x.complete & self.y.complete
+
+    def take(self, rows: Rows) -> "Pairs":
+        time = None if self.time is None else self.time[rows]
+        return Pairs(self.x.take(rows), self.y.take(rows), time)
+
+
+Data = Pairs | Series

@@ -1,0 +1,1 @@
+"""Judge a model: by backtests, and by diagnostics of its fit."""

@@ -1,0 +1,119 @@
+"""Cut a series into folds: one for each origin and lead."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from toruscast.data.observations import Pairs, Series, as_instant
+from toruscast.data.pairing import pair, tolerance
+from toruscast.errors import InputError
+from toruscast.evaluation.backtest.records import BacktestOptions
+from toruscast.models.anchored.situation import WIND_SPEED
+from toruscast.models.fitting import check_fit
+from toruscast.models.options import FitOptions, ModelOptions
+
+MAX_PARTS = 2000
+
+_SECOND = np.timedelta64(1, "s")
+
+
+class Split(NamedTuple):
+    """The rows of one fold."""
+
+    origin: np.datetime64
+    lead: timedelta
+    training: Series
+    options: FitOptions
+    test: Pairs
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    series: Series
+    options: BacktestOptions
+    start: np.datetime64
+    end: np.datetime64
+    origins: int
+
+    @classmethod
+    def of(cls, series: Series, options: BacktestOptions) -> Self:
+        time = series.time[series.angles.complete]
+        if len(time) == 0:
+            raise InputError("There is no complete row; a row needs both phi and theta.")
+        if options.calm_threshold is not None and WIND_SPEED not in series.covariates:
+            raise InputError(
+                "calm_threshold: the series has no wind_speed; add it, or leave this out."
+            )
+        start = as_instant(options.start) if options.start else time[0] + seconds(options.window)
+        end = min(as_instant(options.end), time[-1]) if options.end else time[-1]
+        if start >= end:
+            raise InputError(
+                f"There is nothing to score: the first origin is {start}Z, and forecasts end at "
+                f"{end}Z. Choose a shorter window or an earlier start, or send a longer series."
+            )
+        plan = cls(
+            series, options, start, end, int((end - start - _SECOND) // seconds(options.step)) + 1
+        )
+        if len(plan) > MAX_PARTS:
+            raise InputError(
+                f"step: {plan.origins:,} origins at {len(options.leads)} leads is more than "
+                f"{MAX_PARTS:,} fits; choose a longer step, fewer leads or a shorter period."
+            )
+        return plan
+
+    def __len__(self) -> int:
+        return self.origins * len(self.options.leads)
+
+    def parts_of(self, lead: timedelta) -> range:
+        first = self.options.leads.index(lead) * self.origins
+        return range(first, first + self.origins)
+
+    def split(self, index: int) -> Split:
+        """The fold's rows, or an `InputError` that says why it is skipped."""
+        options = self.options
+        lead = options.leads[index // self.origins]
+        origin = self.start + index % self.origins * seconds(options.step)
+        stop = min(origin + seconds(options.step), self.end)
+        later = self.series.between(origin, stop + seconds(lead + tolerance(lead)))
+        test = pair(later, lead, issue_hour=options.issue_hour)
+        test = test.take(np.asarray(test.time) < stop)
+        if len(test) < options.min_test_pairs:
+            raise InputError(
+                f"There are {len(test)} pairs to score, and min_test_pairs is "
+                f"{options.min_test_pairs}; is the lead a multiple of the data's time step?"
+            )
+        training = self.series.between(origin - seconds(options.window), origin)
+        shared = options.model_dump(include=set(ModelOptions.model_fields) - {"bootstrap"})
+        fit_options = FitOptions(**shared, lead=lead, issue_hour=options.issue_hour)
+        pairs = len(check_fit(training, fit_options).pairs)
+        if pairs < options.min_training_pairs:
+            raise InputError(
+                f"There are {pairs} pairs to learn from, and min_training_pairs is "
+                f"{options.min_training_pairs}; choose a longer window."
+            )
+        return Split(origin, lead, training, fit_options, test)
+
+    def require_a_fold(self, lead: timedelta) -> None:
+        reasons = []
+        for index in self.parts_of(lead):
+            try:
+                self.split(index)
+            except InputError as error:
+                reasons.append(error)
+            else:
+                return
+        raise InputError(f"leads: no origin can be scored at {lead}. At the first: {reasons[0]}")
+
+    def block_length(self, lead: timedelta) -> np.timedelta64:
+        """Errors this far apart are taken as independent: the life of a weather system.
+
+        A short period gets shorter blocks, but none under two leads.
+        """
+        period = self.end - self.start
+        return max(min(np.timedelta64(3, "D"), period // 10), period // 2000, 2 * seconds(lead))
+
+
+def seconds(duration: timedelta) -> np.timedelta64:
+    return np.timedelta64(duration, "s")

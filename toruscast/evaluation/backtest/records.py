@@ -1,0 +1,157 @@
+"""The settings and results of a backtest. Angles and errors in results are in degrees."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import Field
+
+from toruscast.models.options import (
+    MAX_BOOTSTRAP,
+    Duration,
+    Leads,
+    Level,
+    ModelName,
+    ModelOptions,
+    Span,
+)
+from toruscast.models.training import MIN_PAIRS
+from toruscast.models.uncertainty import Interval
+from toruscast.records import Integer, Number, PerAngle, Record, UtcTime
+
+
+class BacktestOptions(ModelOptions):
+    """At each origin, fit on the `window` before it and forecast the `step` after it."""
+
+    leads: Leads = (timedelta(hours=6), timedelta(hours=12), timedelta(hours=24))
+    """How far ahead to forecast, such as `PT6H`. Each lead has its own models."""
+    window: Span = timedelta(days=90)
+    """How much data each fit learns from."""
+    step: Span = timedelta(days=21)
+    """The time from one origin to the next."""
+    start: UtcTime | None = None
+    """The first origin. By default one `window` after the first complete row."""
+    end: UtcTime | None = None
+    """Score only forecasts issued before this time."""
+    issue_hour: Annotated[Integer, Field(ge=0, le=23)] | None = None
+    """Fit and score one pair a day, issued at this UTC hour."""
+    level: Level = 0.9
+    """The level of the arcs that are scored."""
+    calm_threshold: Annotated[Number, Field(gt=0, le=100)] | None = None
+    """Do not score theta where `wind_speed` at the valid time is below this, in m/s."""
+    min_training_pairs: Annotated[Integer, Field(ge=MIN_PAIRS, le=10**9)] = 20
+    """Skip an origin with fewer pairs to learn from."""
+    min_test_pairs: Annotated[Integer, Field(ge=1, le=10**9)] = 1
+    """Skip an origin with fewer pairs to score."""
+    bootstrap: Annotated[Integer, Field(ge=0, le=MAX_BOOTSTRAP)] = 1000
+    """Resamples for the intervals of skill. Under 20 gives none."""
+
+
+class Skill(Record):
+    """How much lower the mean absolute error is than that of a reference forecast."""
+
+    reference_mae: float
+    """The reference's mean absolute error on the same rows."""
+    value: float | None
+    """1 − MAE/reference MAE: 0 is no better, 1 is perfect. None where the reference is perfect."""
+    interval: Interval | None
+    """A 95% block-bootstrap interval. None for too short a period."""
+
+
+class Scores(Record):
+    """One angle's forecasts at one lead, pooled over the origins."""
+
+    rows: int
+    """How many forecasts were scored."""
+    bias: float | None
+    """The mean direction of forecast − observed. None where the errors cancel out."""
+    mae: float
+    """The mean absolute error."""
+    rmse: float
+    """The root mean square error."""
+    within_30: float
+    """The share of errors of at most 30°."""
+    crps: float
+    """The circular CRPS of the distribution that the arcs describe."""
+    coverage: float | None
+    """The share of outcomes inside their arcs. None where no model had arcs."""
+    half_width: float | None
+    """The arcs' mean half-width."""
+    persistence: Skill
+    """Against "no change"."""
+    climatology: Skill
+    """Against the mean direction of the training window."""
+
+
+class Fold(Record):
+    """One origin at one lead."""
+
+    origin: UtcTime
+    """The model learned from rows before this time, and forecast from rows after it."""
+    model: ModelName
+    """The model that was fitted, or that `auto` chose."""
+    training_pairs: int
+    test_pairs: int
+    mae: PerAngle[float | None]
+    """None where every row was calm."""
+    persistence_mae: PerAngle[float | None]
+    """The error of "no change" on the same rows."""
+
+
+class Trace(Record):
+    """Forecasts beside what was observed, oldest first."""
+
+    valid_time: list[UtcTime]
+    observed: PerAngle[list[float]]
+    forecast: PerAngle[list[float]]
+    arcs: PerAngle[list[float | None]]
+    """Half-widths. None where the model had no held-out errors."""
+
+
+class LeadResult(Record):
+    """All origins at one lead."""
+
+    lead: Duration
+    scores: PerAngle[Scores | None]
+    """None where every row was calm."""
+    calm_rows: int
+    """Rows left out of theta's scores by `calm_threshold`."""
+    folds: list[Fold]
+    skipped_folds: int
+    """Origins with too few pairs, or with a stuck sensor."""
+    trace: Trace
+    """The whole period, thinned to at most 1,000 rows."""
+    recent: Trace
+    """The last 14 days, in at most 400 rows."""
+
+
+class BacktestResult(Record):
+    """Scores of forecasts that were each made from earlier rows only."""
+
+    options: BacktestOptions
+    leads: list[LeadResult]
+    """Shortest lead first."""
+
+
+class Totals(Record):
+    """Sums over the scored rows of one block of time, in radians. Blocks add up."""
+
+    block: int
+    sums: list[float]
+    """In the order of `totals.Sums`."""
+
+
+class Outcome(Record):
+    """What one fold adds to the result."""
+
+    fold: Fold
+    totals: PerAngle[list[Totals]]
+    calm_rows: int
+    trace: Trace
+
+
+class BacktestPart(Record):
+    """One origin at one lead, as a worker hands it back."""
+
+    index: int
+    outcome: Outcome | None
+    """None for an origin that was skipped."""

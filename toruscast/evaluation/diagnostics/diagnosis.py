@@ -1,0 +1,96 @@
+"""All of a model's diagnostics, in one record."""
+
+from toruscast.data.observations import Data, Pairs
+from toruscast.evaluation.diagnostics.coefficients import MobiusCoefficients, polar_coefficients
+from toruscast.evaluation.diagnostics.fitted import Fitted
+from toruscast.evaluation.diagnostics.jump import Jump, jump
+from toruscast.evaluation.diagnostics.notes import (
+    NO_DATA,
+    Note,
+    cut_notes,
+    edge_notes,
+    search_notes,
+)
+from toruscast.evaluation.diagnostics.placement import CutPlacement, cut_placement
+from toruscast.evaluation.diagnostics.residuals import ResidualSummary, summarise
+from toruscast.models.mobius import MobiusModel, SearchReport
+from toruscast.models.model import Model
+from toruscast.models.options import ModelName
+from toruscast.progress import Progress, no_progress, stage
+from toruscast.records import PerAngle, Record
+
+
+class BranchCutChecks(Record):
+    """The three checks of sections 4.1 and 6.1 of the paper."""
+
+    jump: Jump
+    """The break in the predictions at the cut."""
+    placement: CutPlacement | None
+    """Refits with the cut elsewhere. None without data, or for given parameters."""
+    starts: SearchReport | None
+    """How many starts of the search agreed. None for given parameters."""
+
+
+class Diagnostics(Record):
+    """How well a model describes the rows that it was fitted to. Angles are degrees."""
+
+    model: ModelName
+    """Which model was checked."""
+    n: int
+    """How many pairs it was checked on."""
+    residuals: PerAngle[ResidualSummary] | None
+    """None without data."""
+    coefficients: MobiusCoefficients | None
+    """`mobius` only: β₁ and γ₁ in polar form."""
+    branch_cut: BranchCutChecks | None
+    """`mobius` only: whether the branch cut harms the fit."""
+    notes: tuple[Note, ...]
+    """What a user of this fit should know."""
+
+
+def diagnose(model: Model, data: Data | None, *, progress: Progress = no_progress) -> Diagnostics:
+    """Check a model on the data that it was fitted to, or with None on its parameters alone."""
+    fitted = None if data is None else Fitted.of(model, data, stage(progress, 0, 0.25))
+    return diagnose_fitted(model, fitted, stage(progress, 0.25, 1))
+
+
+def diagnose_fitted(
+    model: Model, fitted: Fitted | None, progress: Progress = no_progress
+) -> Diagnostics:
+    pairs = fitted.pairs if fitted else None
+    residuals = _residuals(model, fitted, stage(progress, 0, 0.4)) if fitted else None
+    notes = [] if fitted else [NO_DATA]
+    coefficients = checks = None
+    if isinstance(model, MobiusModel):
+        coefficients = polar_coefficients(model.parameters)
+        checks = _branch_cut_checks(model, pairs, stage(progress, 0.4, 1))
+        notes += edge_notes(model.parameters)
+        notes += cut_notes(checks.jump, checks.placement) if checks.placement else ()
+        notes += search_notes(checks.starts) if checks.starts else ()
+    progress(1)
+    return Diagnostics(
+        model=model.model,
+        n=0 if pairs is None else len(pairs),
+        residuals=residuals,
+        coefficients=coefficients,
+        branch_cut=checks,
+        notes=tuple(notes),
+    )
+
+
+def _residuals(model: Model, fitted: Fitted, progress: Progress) -> PerAngle[ResidualSummary]:
+    summaries: list[ResidualSummary] = []
+    for predicted, observed in zip(fitted.predicted, fitted.pairs.y, strict=True):
+        progress(len(summaries) / 2)
+        summaries.append(summarise(predicted, observed, fitted.pairs, model.options.lead))
+    return PerAngle(phi=summaries[0], theta=summaries[1])
+
+
+def _branch_cut_checks(
+    model: MobiusModel, pairs: Pairs | None, progress: Progress
+) -> BranchCutChecks:
+    progress(0)
+    placement = None
+    if pairs is not None and model.search is not None:
+        placement = cut_placement(pairs, model.branch_cut, model.options, progress)
+    return BranchCutChecks(jump=jump(model, pairs), placement=placement, starts=model.search)

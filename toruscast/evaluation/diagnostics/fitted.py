@@ -1,0 +1,39 @@
+"""A model's predictions for the pairs that it was fitted to."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from toruscast.circular.angles import Angles
+from toruscast.data.observations import Data, Pairs
+from toruscast.models.model import HISTORY, Model
+from toruscast.models.training import Training, prepare
+from toruscast.progress import Progress, no_progress
+
+_CHUNK = 50_000
+
+
+class Fitted(NamedTuple):
+    pairs: Pairs
+    predicted: Angles
+
+    @classmethod
+    def of(cls, model: Model, data: Data, progress: Progress = no_progress) -> Self:
+        """Predict in chunks, so that decades of rows report progress and can be cancelled."""
+        training = prepare(data, model.options)
+        chunks = []
+        for first in range(0, len(training.pairs), _CHUNK):
+            progress(first / len(training.pairs))
+            chunks.append(model.fitted(_chunk(training, first)))
+        return cls(training.pairs, Angles(*np.hstack(chunks)))
+
+
+def _chunk(training: Training, first: int) -> Training:
+    pairs = training.pairs.take(slice(first, first + _CHUNK))
+    if training.series is None or pairs.time is None:
+        return Training(pairs)
+    start, end = (
+        pairs.time[0] - np.timedelta64(HISTORY, "s"),
+        pairs.time[-1] + np.timedelta64(1, "s"),
+    )
+    return Training(pairs, training.series.between(start, end))

@@ -1,0 +1,1 @@
+"""A forecast as a distribution, and its scores."""

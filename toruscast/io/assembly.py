@@ -1,0 +1,185 @@
+"""Put checked columns together as a series or as pairs, and account for every row."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toruscast.circular.angles import ANGLE_NAMES, Angles
+from toruscast.data.conventions import Direction
+from toruscast.data.merging import TimeOrder
+from toruscast.data.observations import Pairs, Series, Times, as_datetime
+from toruscast.io.columns import REASONS, Column, ColumnUse, Reason
+from toruscast.io.quality import Loaded, Quality
+from toruscast.records import PerAngle
+
+WAVE, WIND = "wave direction", "wind direction"
+MARINE_LABELS = PerAngle[str](phi=WAVE, theta=WIND)
+PAIR_COLUMNS = ("x.phi", "x.theta", "y.phi", "y.theta")
+
+# Waves mostly run with the wind. Opposite means over this many rows suggest mixed conventions.
+_OPPOSED_DEGREES = 135
+_OPPOSED_ROWS = 8
+_OFFSET_SAMPLE = 20_000
+_CLEAR_RESULTANT = 0.1
+_RADIANS_ROWS = 30
+_CONFLICT_SHARE = 0.1
+
+
+@dataclass
+class Account:
+    """What a reader has to say about the input, beyond its columns."""
+
+    dropped: Counter[Reason] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    local_times: bool = False
+
+
+def assemble_pairs(columns: Sequence[Column], account: Account) -> Loaded:
+    """From four columns in radians, in the order of `PAIR_COLUMNS`."""
+    values = [column.values for column in columns]
+    return Loaded(
+        Pairs(Angles(*values[:2]), Angles(*values[2:])),
+        _quality(dict(zip(PAIR_COLUMNS, columns, strict=True)), {}, account),
+        _directions(*columns[:2]),
+        PerAngle[str](phi="phi", theta="theta"),
+        _like_radians(columns),
+    )
+
+
+def assemble_series(
+    time: Times,
+    time_use: ColumnUse,
+    angles: Sequence[Column],
+    covariates: Mapping[str, Column],
+    account: Account,
+    labels: PerAngle[str] = MARINE_LABELS,
+) -> Loaded:
+    """From phi and theta in radians, on rows in the order in which they were sent."""
+    covariates = dict(covariates)
+    angles = without_still_rows(angles, labels, covariates)
+    if height := covariates.get("wave_height"):
+        covariates["wave_height"] = height.without(height.values == 0, "dead_sensor")
+
+    conflicts = 0
+    if not (time[1:] > time[:-1]).all():
+        order = TimeOrder(time)
+        conflicts = order.conflicts([column.values for column in (*angles, *covariates.values())])
+        account.dropped["repeated"] = len(time) - len(order.time)
+        time = order.time
+        angles = [_in_order(column, order) for column in angles]
+        covariates = {name: _in_order(column, order) for name, column in covariates.items()}
+
+    phi, theta = angles
+    series = Series(
+        time,
+        Angles(phi.values, theta.values),
+        {name: column.values for name, column in covariates.items()},
+    )
+    quality = _quality(dict(zip(ANGLE_NAMES, angles, strict=True)), covariates, account)
+    quality = _with_series_facts(quality, series, time_use, conflicts)
+    directions = _directions(phi, theta)
+    return Loaded(series, quality, directions, labels, _like_radians(angles), account.local_times)
+
+
+def without_still_rows(
+    angles: Sequence[Column], labels: PerAngle[str], covariates: Mapping[str, Column]
+) -> list[Column]:
+    """No wind has no direction, and a sea that is exactly flat is a sensor that has died."""
+    return [
+        _moving(angle, label, covariates) for angle, (_, label) in zip(angles, labels, strict=True)
+    ]
+
+
+def _moving(angle: Column, label: str, covariates: Mapping[str, Column]) -> Column:
+    if label == WIND and (speed := covariates.get("wind_speed")):
+        return angle.without(speed.values == 0, "calm")
+    if label == WAVE and (height := covariates.get("wave_height")):
+        return angle.without(height.values == 0, "dead_sensor")
+    return angle
+
+
+def _in_order(column: Column, order: TimeOrder) -> Column:
+    rows = order.winners(column.values)
+    return replace(column, values=column.values[rows], reasons=column.reasons[rows])
+
+
+def _directions(phi: Column, theta: Column) -> PerAngle[Direction]:
+    return PerAngle[Direction](phi=phi.use.direction or "from", theta=theta.use.direction or "from")
+
+
+def _like_radians(angles: Sequence[Column]) -> bool:
+    return {column.like_radians for column in angles} - {None} == {True}
+
+
+def _quality(
+    angles: Mapping[str, Column], covariates: Mapping[str, Column], account: Account
+) -> Quality:
+    columns = {**angles, **covariates}
+    gaps = {role: np.isnan(column.values) for role, column in columns.items()}
+    left_out = account.dropped.copy()
+    complete = np.ones_like(next(iter(gaps.values())))
+    for role, column in angles.items():
+        left_out.update(_count(column.reasons[gaps[role] & complete]))
+        complete &= ~gaps[role]
+    rows = int(np.count_nonzero(complete))
+    notes = [
+        f"{column.use.name} was taken as degrees, but lies within ±2π; it may be in radians."
+        for column in angles.values()
+        if column.like_radians and rows >= _RADIANS_ROWS
+    ]
+    return Quality(
+        rows_read=rows + left_out.total(),
+        rows=rows,
+        left_out={reason: left_out[reason] for reason in REASONS if left_out[reason]},
+        missing={
+            role: _count(columns[role].reasons[gap]) for role, gap in gaps.items() if gap.any()
+        },
+        conflicts=0,
+        columns={role: column.use for role, column in columns.items()},
+        notes=account.notes + notes,
+    )
+
+
+def _count(reasons: NDArray[np.int8]) -> dict[Reason, int]:
+    return {REASONS[code]: n for code, n in enumerate(np.bincount(reasons).tolist()) if n}
+
+
+def _with_series_facts(
+    quality: Quality, series: Series, time_use: ColumnUse, conflicts: int
+) -> Quality:
+    complete = np.flatnonzero(series.angles.complete)
+    steps = np.diff(series.time.view(np.int64)[complete])
+    # An odd stride, so that the sample does not keep to a few hours of the day.
+    offset = _mean_offset(series.angles.take(complete[:: len(complete) // _OFFSET_SAMPLE | 1]))
+    notes = list(quality.notes)
+    if offset is not None and abs(offset) > _OPPOSED_DEGREES and quality.rows >= _OPPOSED_ROWS:
+        notes.append(
+            f"The two directions are {abs(offset):.0f}° apart on average, close to 180°. If one is "
+            'given as "going to", set phi_direction or theta_direction to "to".'
+        )
+    if conflicts > max(2, _CONFLICT_SHARE * len(series)):
+        notes.append(
+            f"{conflicts:,} times came more than once with different values, and the later values "
+            "were kept. If they are different hours or stations, set time or send each alone."
+        )
+    facts = {
+        "conflicts": conflicts,
+        "columns": {"time": time_use, **quality.columns},
+        "start": as_datetime(series.time[0]) if len(series) else None,
+        "end": as_datetime(series.time[-1]) if len(series) else None,
+        "step_seconds": int(np.sort(steps)[(len(steps) - 1) // 2]) if len(steps) else None,
+        "mean_offset_degrees": offset,
+        "notes": notes,
+    }
+    return quality.model_copy(update=facts)
+
+
+def _mean_offset(angles: Angles) -> float | None:
+    """In degrees, or None where the offsets are too scattered to have a mean worth quoting."""
+    resultant = np.exp(1j * (angles.phi - angles.theta)).sum()
+    if abs(resultant) <= _CLEAR_RESULTANT * len(angles.phi):
+        return None
+    return round(float(np.angle(resultant, deg=True)), 1)

@@ -1,0 +1,159 @@
+"""Cells as numbers: however they are spelled, and without their fillers."""
+
+import re
+import unicodedata
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from toruscast.circular.angles import Floats, Units
+from toruscast.data.conventions import Direction
+from toruscast.errors import InputError
+from toruscast.io.columns import (
+    ANY_COVARIATE_RANGE,
+    COVARIATE_RANGES,
+    COVARIATE_UNITS,
+    LARGEST_ANGLE,
+    REASONS,
+    Column,
+    ColumnUse,
+    Mask,
+    is_nines,
+)
+from toruscast.io.headings import Heading
+from toruscast.io.table import MISSING_MARKS
+from toruscast.io.units import DEGREES, RADIANS, SCALES
+
+_POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
+_COMPASS = {point: 22.5 * i for i, point in enumerate(_POINTS.split())}
+_BLANKS = {"", "NA", "N/A", "NAN", "NULL", "NONE", *MISSING_MARKS}
+_TIDY = str.maketrans({"−": "-", **dict.fromkeys("°º\ufffd'", "")})
+_MAYBE_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_SPACE_IN_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3}\b)")
+_NUMBER = re.compile(r"-?[\d.,]+")
+# Up to this share of values beyond 2π are strays, and not a column of degrees.
+_STRAY_SHARE = 0.05
+_SMALL_FILLERS = (-1, -9, -9.9, -9.99)
+
+
+def numbers(cells: "pd.Series[Any]", name: str, *, compass: bool = False) -> Column:
+    """The cells as they stand. One that holds something other than a number is `unreadable`."""
+    use = ColumnUse(name=name)
+    if cells.dtype.kind in "fiu":
+        return Column.of(cells.to_numpy(dtype=np.float64), use)
+    codes, distinct = pd.factorize(cells.astype(str))
+    tidy = [unicodedata.normalize("NFKC", t.translate(_TIDY)).strip().upper() for t in distinct]
+    marks = {
+        _last_mark(t) for t in tidy if _NUMBER.fullmatch(t) and not _MAYBE_GROUPED.fullmatch(t)
+    }
+    plain = [_COMPASS[t] if compass and t in _COMPASS else _with_point(t, marks) for t in tidy]
+    values = pd.to_numeric(pd.Series([*plain, None], dtype=object), errors="coerce").to_numpy(float)
+    unreadable = np.isnan(values) & [text not in _BLANKS for text in (*tidy, "")]
+    reasons = (unreadable * REASONS.index("unreadable")).astype(np.int8)
+    return Column(values[codes], reasons[codes], use)
+
+
+def texts(cells: "pd.Series[Any]") -> list[str]:
+    written: list[str] = cells.astype(str).to_numpy(dtype=object, na_value="").tolist()
+    return written
+
+
+def mostly_numbers(cells: "pd.Series[Any]") -> Floats | None:
+    """The column as numbers, if that is what it mostly holds."""
+    sample = numbers(cells.iloc[:: len(cells) // 20 + 1], "")
+    if np.count_nonzero(~np.isnan(sample.values)) <= np.count_nonzero(sample.reasons):
+        return None
+    return numbers(cells, "").values
+
+
+def _last_mark(text: str) -> str:
+    return text.rstrip("0123456789")[-1:] if text[-1].isdigit() else ""
+
+
+def _with_point(text: str, decimal_marks: set[str]) -> str:
+    """The last mark is the decimal one. In 1,013 or 1.013, the column's other cells decide."""
+    text = _SPACE_IN_THOUSANDS.sub("", text)
+    mark, other = (",", ".") if text.rfind(",") > text.rfind(".") else (".", ",")
+    if _MAYBE_GROUPED.fullmatch(text) and mark not in decimal_marks:
+        filler = text.lstrip("-") in ("9,999", "99,999")
+        if other in decimal_marks or filler:
+            return text.replace(mark, "")
+    return text.replace(other, "").replace(mark, ".")
+
+
+def stated_units(heading: Heading) -> Units | None:
+    words = set(heading.unit_words)
+    return "radians" if words & RADIANS else "degrees" if words & DEGREES else None
+
+
+def angle(column: Column, units: Units, direction: Direction) -> Column:
+    """In radians and "coming from". A value beyond a full turn is missing, and never wrapped."""
+    size = np.abs(column.values)
+    beyond = size > LARGEST_ANGLE[units]
+    nines = is_nines(column.values)
+    column = column.without(nines & beyond, "filler")
+    if units == "degrees":
+        column = column.without(_negative_fillers(column.values, nines), "filler")
+    degrees = beyond & ~nines & (size <= LARGEST_ANGLE["degrees"])
+    if degrees.sum() > max(1, _STRAY_SHARE * np.count_nonzero(~np.isnan(column.values))):
+        raise InputError(
+            f"units: {column.use.name} has values such as {column.values[degrees][0]:g}, which "
+            'look like degrees and not radians; set units to "degrees".'
+        )
+    return column.without(beyond, "out_of_range").in_radians(units, direction)
+
+
+def _negative_fillers(degrees: Floats, nines: Mask) -> Mask:
+    """-99.9 and -1 are directions only among other negative ones, and unless they stand out."""
+    negative = (degrees < 0) & (degrees >= -360)
+    if not negative.any():
+        return negative
+    nines = nines & negative
+    usual = nines | np.isin(degrees.round(2), _SMALL_FILLERS)
+    if usual.all(where=negative):
+        return usual
+    neighbours = np.count_nonzero((np.abs(degrees + 100) <= 10) & ~nines)
+    runs_to_360 = ((degrees > 180) & (degrees <= 360)).any()
+    return nines & (runs_to_360 or nines.sum() > max(2, neighbours))
+
+
+def measurement(column: Column, heading: Heading, role: str, *, signed: bool = False) -> Column:
+    """A wind speed, wave height or pressure in m/s, m or hPa. `signed` is for u and v."""
+    unit, factor = _scale(column, heading, role)
+    low, high = COVARIATE_RANGES[role]
+    values = column.values * factor
+    bad = (values < (-high + 1e-9 if signed else low)) | (values >= high)
+    nines = is_nines(column.values)
+    # 999 is a real pressure; so is a speed of 99 km/h or knots, where others come near it.
+    fillers = nines & bad if role == "pressure" or factor == 1 else _apart(column.values, nines)
+    scaled = replace(column, values=values, use=ColumnUse(name=column.use.name, units=unit))
+    return scaled.without(fillers, "filler").without(bad, "out_of_range")
+
+
+def _scale(column: Column, heading: Heading, role: str) -> tuple[str, float]:
+    scales = SCALES[role]
+    if known := [scales[word] for word in heading.unit_words if word in scales]:
+        return known[0]
+    if role == "pressure":
+        real = column.values[~is_nines(column.values) & ~np.isnan(column.values)]
+        return scales["pa" if len(real) and np.median(real) > 50_000 else "hpa"]
+    return COVARIATE_UNITS[role], 1
+
+
+def has_unknown_unit(heading: Heading, role: str) -> bool:
+    words = heading.unit_words
+    return bool(words) and not any(word in SCALES[role] for word in words)
+
+
+def other_covariate(column: Column) -> Column:
+    low, high = ANY_COVARIATE_RANGE
+    column = column.without((column.values < low) | (column.values >= high), "out_of_range")
+    return column.without(_apart(column.values, is_nines(column.values)), "filler")
+
+
+def _apart(values: Floats, nines: Mask) -> Mask:
+    """The nines that lie far beyond every other value: a humidity of 99 is not among them."""
+    largest = float(np.fmax.reduce(np.abs(values[~nines]), initial=0.0))
+    return nines & (np.abs(values) > 1.5 * largest)

@@ -1,0 +1,102 @@
+"""Refuse a file that says something of itself which the defaults would get wrong."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from toruscast.data.observations import Times
+from toruscast.errors import InputError
+from toruscast.io.cells import texts
+from toruscast.io.headings import Heading
+from toruscast.io.options import ReadOptions
+from toruscast.io.rows import Rows
+from toruscast.io.timing import RowTimes
+
+_ZONE = (
+    r"\b(local|lt|([abcehijklmp]|a[cekw]|nz)[sd]t|[cew]es?t)\b(?<!not local)"
+    r"|\b(sast|wat|eat|msk|mes?z|gst|pkt|npt|ict|sgt|myt|hkt|pht|wib|brt|clt|[cep]t)\b"
+    r"|\b(utc|gmt) ?[-+−] ?0?[1-9][\d:]*|(?<![\w:])[-+−](?!00:00)[01]\d:\d\d"
+    r"|\b(africa|america|asia|atlantic|australia|canada|europe|indian|pacific|us)/\w*"
+)
+# A title may also give the hour of its export, or the address of a station.
+_ZONE_OF_TIMES = (
+    rf"\b(times?|timestamps|(time)?zone)\W+?((are|is|given|in)\W+?)*({_ZONE})|(?<!not )local time"
+)
+_UTC = re.compile(r"(etc/)?(utc|gmt|z)?[-+]?[0:.]*")
+_GOING_TO = re.compile(r"(going|travell?ing|blowing|propagating) to|oceanographic convention")
+_SET_ZONE = 'set timezone to a zone such as "Europe/Oslo", or to an offset.'
+_POSITION = ("location", "lat", "latitude", "lon", "longitude")
+
+
+def check_zone(
+    times: RowTimes, rows: Rows, zones: Sequence[Heading], title: str, options: ReadOptions
+) -> list[str]:
+    """Before times are taken as UTC: refuse a zone that the file gives them, and note any other."""
+    if options.timezone or not times.any_local:
+        return []
+    marks = {
+        repr(column.name): _found(_ZONE, f"{column.name} {column.remark}") for column in times.used
+    }
+    for column in zones:
+        others = (zone for zone in _distinct(rows, column) if not _UTC.fullmatch(zone))
+        marks[f"the column {column.name!r}"] = next(others, None)
+    marks["the title"] = _found(_ZONE_OF_TIMES, title)
+    for place, zone in marks.items():
+        if zone:
+            raise InputError(
+                f"timezone: {place} says {zone!r}, and the times have no offsets; {_SET_ZONE}"
+            )
+    if zone := _found(_ZONE, title):
+        return [f"The times were taken as UTC; the title says {zone!r}. If need be, {_SET_ZONE}"]
+    return []
+
+
+def check_convention(angles: Sequence[Heading], title: str, options: ReadOptions) -> None:
+    """A title does not say which of the columns it means."""
+    stated = options.given("phi_direction", "theta_direction") or any(a.direction for a in angles)
+    if not stated and (words := _found(_GOING_TO, title)):
+        raise InputError(
+            f"phi_direction: the title says {words!r}; "
+            'set phi_direction and theta_direction to "to" or "from".'
+        )
+
+
+def require_one_series(time: Times, rows: Rows, sites: Sequence[Heading]) -> None:
+    """Rows are merged by time, which must not blend two stations, or the hours of a day."""
+    for site in sites:
+        # A position may drift; a name does not.
+        if site.key not in _POSITION and len(names := _distinct(rows, site)) > 1:
+            raise InputError(
+                f"{site.name} has both {names[0]!r} and {names[1]!r}, "
+                "so the file holds several places; send one place at a time."
+            )
+    steps = np.diff(time.view(np.int64))
+    if (steps > 0).all() or (steps < 0).all():
+        return
+    repeated = pd.Index(time).duplicated()
+    for site in sites:
+        place = rows.cells[site.position].ffill().to_numpy()
+        elsewhere = repeated & ~pd.DataFrame({"time": time, "site": place}).duplicated().to_numpy()
+        if elsewhere.any():
+            raise InputError(
+                f"{rows.place(int(elsewhere.argmax()))} repeats a time with another {site.name}, "
+                "so the file holds several places; send one place at a time."
+            )
+    if repeated.sum() > max(2, len(time) / 2) and not (time.view(np.int64) % 86400).any():
+        raise InputError(
+            "time: most rows share a date, and have no time of day; "
+            'set time to both columns, such as "date,clock".'
+        )
+
+
+def _found(pattern: str | re.Pattern[str], text: str) -> str | None:
+    match = re.search(pattern, text.casefold().replace("_", " "))
+    return match[0] if match else None
+
+
+def _distinct(rows: Rows, column: Heading) -> list[str]:
+    written = texts(rows.cells[column.position][rows.measured].dropna().drop_duplicates())
+    tidy = (" ".join(text[:64].casefold().split()).removesuffix(".0") for text in written)
+    return [text for text in dict.fromkeys(tidy) if text]

@@ -1,0 +1,80 @@
+"""What a user can say about a file, where the file does not say it."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from toruscast.circular.angles import Units
+from toruscast.data.conventions import Direction
+from toruscast.records import Record
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+PAIR_FIELDS = ("x_phi", "x_theta", "y_phi", "y_theta")
+SERIES_FIELDS = (
+    *("time", "phi", "theta", "wind_u", "wind_v"),
+    *("wind_speed", "wave_height", "pressure", "covariates"),
+)
+
+
+class ReadOptions(Record):
+    """How to read a file. What is left out is taken from the file, or else is the default."""
+
+    phi: Name | None = None
+    """The column of the first angle: wave direction."""
+    theta: Name | None = None
+    """The column of the second angle: wind direction."""
+    time: Name | None = None
+    """The column of times, or a date and a clock column as `date,clock`."""
+    units: Units | None = None
+    """The unit of the angles. By default what the file says, or else degrees."""
+    phi_direction: Direction | None = None
+    """Whether phi is "coming from" or "going to". By default what the file says, or else `from`."""
+    theta_direction: Direction | None = None
+    """The same for theta."""
+    timezone: Name | None = None
+    """The zone of times without an offset, such as `Europe/Oslo` or `+01:00`. By default UTC."""
+    date_order: DateOrder | None = None
+    """The order of day, month and year in dates such as 01/02/2024."""
+    wind_u: Name | None = None
+    """The column of eastward wind, in place of `theta`."""
+    wind_v: Name | None = None
+    """The column of northward wind, in place of `theta`."""
+    wind_speed: Name | None = None
+    """The column of wind speed."""
+    wave_height: Name | None = None
+    """The column of significant wave height."""
+    pressure: Name | None = None
+    """The column of air pressure."""
+    covariates: Annotated[str, Field(min_length=1, max_length=2000)] | None = None
+    """Further columns to keep, separated by commas."""
+    x_phi: Name | None = None
+    """For pairs: the column of the predictor's phi."""
+    x_theta: Name | None = None
+    """For pairs: the column of the predictor's theta."""
+    y_phi: Name | None = None
+    """For pairs: the column of the response's phi."""
+    y_theta: Name | None = None
+    """For pairs: the column of the response's theta."""
+    sheet: Name | None = None
+    """For a workbook: the sheet to read."""
+    # Not `Number`, which is strict: a form sends these as text.
+    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    """For a NetCDF grid: the place to read, in degrees north."""
+    longitude: Annotated[float, Field(ge=-180, le=360)] | None = None
+    """For a NetCDF grid: the place to read, in degrees east."""
+
+    def given(self, *fields: str) -> list[str]:
+        """Which of these fields are set."""
+        return [field for field in fields if getattr(self, field) is not None]
+
+    @model_validator(mode="after")
+    def _fields_agree(self) -> Self:
+        if len(self.given("latitude", "longitude")) == 1:
+            raise ValueError("latitude and longitude go together; give both")
+        if self.theta and self.given("wind_u", "wind_v"):
+            raise ValueError("give the wind either as theta, or as wind_u and wind_v")
+        if (pairs := self.given(*PAIR_FIELDS)) and (series := self.given(*SERIES_FIELDS)):
+            raise ValueError(f"{pairs[0]} is for pairs and {series[0]} for a series; leave one out")
+        return self

@@ -1,0 +1,96 @@
+"""Tell rows of data from the comments, repeated headers and damaged lines among them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from toruscast.errors import InputError
+from toruscast.io.assembly import Account
+from toruscast.io.cells import numbers
+from toruscast.io.columns import Column, Mask
+from toruscast.io.headings import Heading, meaning
+from toruscast.io.table import Body
+from toruscast.io.units import KNOWN_UNITS
+
+_ANGLE_ROLES = (None, "phi", "theta", "x_phi", "x_theta", "y_phi", "y_theta")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    cells: pd.DataFrame
+    numbers: dict[Heading, Column]
+    measured: Mask
+    """Which rows have a number in some measured column."""
+    row_word: str
+
+    def place(self, row: int) -> str:
+        return f"{self.row_word.capitalize()} {self.cells.index[row]}"
+
+    def take(self, rows: Mask) -> "Rows":
+        if rows.all():
+            return self
+        columns = {heading: column.take(rows) for heading, column in self.numbers.items()}
+        return Rows(self.cells[rows], columns, self.measured[rows], self.row_word)
+
+
+def data_rows(
+    body: Body,
+    wanted: Sequence[Heading],
+    measured: Sequence[Heading],
+    account: Account,
+    *,
+    in_place: bool = False,
+) -> Rows:
+    """The rows that may hold data, with their `measured` columns as numbers.
+
+    With `in_place`, a damaged or empty row stays, with no values, so that the others keep their
+    positions.
+    """
+    columns = {
+        heading: numbers(
+            body.cells[heading.position], heading.name, compass=heading.role in _ANGLE_ROLES
+        )
+        for heading in measured
+    }
+    has_number = np.any([~np.isnan(column.values) for column in columns.values()], axis=0)
+    has_words = np.any([column.reasons != 0 for column in columns.values()], axis=0)
+    rows = Rows(body.cells, columns, has_number, body.row_word)
+    _refuse_other_header(rows.take(has_words & ~has_number), wanted)
+
+    # Without a time to vouch for it, a row without numbers is not a row of data.
+    kept = has_number if len(wanted) == len(measured) and not in_place else np.ones_like(has_number)
+    if body.not_data is not None:
+        kept = kept & ~body.not_data
+    if body.malformed is not None and in_place:
+        for heading, column in columns.items():
+            columns[heading] = column.without(body.malformed, "malformed")
+    elif body.malformed is not None and body.malformed.any():
+        account.dropped["malformed"] = int(np.count_nonzero(body.malformed))
+        kept = kept & ~body.malformed
+    account.notes += body.notes
+    return rows.take(kept)
+
+
+def _refuse_other_header(wordy: Rows, wanted: Sequence[Heading]) -> None:
+    """Files that were joined end to end repeat their header, and must agree on it."""
+    if wordy.cells.empty:
+        return
+    distinct = wordy.cells.drop_duplicates()
+    for number, row in zip(distinct.index[:1000], distinct.to_dict("records"), strict=False):
+        written = (heading for heading in wanted if pd.notna(row[heading.position]))
+        names = {heading: meaning(str(row[heading.position])) for heading in written}
+        is_header = sum(name.role is not None for name in names.values()) >= 2
+        is_units = any(name.key in KNOWN_UNITS or not name.key for name in names.values())
+        moved = [
+            heading
+            for heading, name in names.items()
+            if (name.key != heading.key and name.role != heading.role)
+            or name.remark not in heading.remark
+        ]
+        if is_header and not is_units and moved:
+            raise InputError(
+                f"{wordy.row_word.capitalize()} {number} is a second header, which has "
+                f"{row[moved[0].position]!r} for {moved[0].name!r}; send each part alone."
+            )

@@ -1,0 +1,151 @@
+"""Text tables: NDBC's columns of spaces, CSV and TSV."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from toruscast.data.limits import HEAD_ROWS, limit_rows, limit_unpacked
+from toruscast.errors import InputError
+from toruscast.io.cells import numbers
+from toruscast.io.clocks import DIGIT_CLOCK
+from toruscast.io.columns import Mask
+from toruscast.io.headings import Heading
+from toruscast.io.options import ReadOptions
+from toruscast.io.ragged_lines import SPACES, check_shapes
+from toruscast.io.table import MISSING_MARKS, Body, Header, Table, find_header, is_ndbc
+from toruscast.io.times import PLAIN_ISO, cast_plain_iso
+
+_SEPARATORS = ("\t", ";", ",", "|", SPACES)
+_HEAD_BYTES = 2**17
+_SAMPLE_BYTES = 2000
+_STAMP = "S48"
+_LOWEST_PRESSURE = 850
+_FORMATS = "send NDBC text, CSV or TSV in UTF-8, xlsx or NetCDF"
+
+
+def text_table(content: bytes, options: ReadOptions) -> Table:
+    if b"\0" in content:
+        raise InputError(
+            f"The file has zero bytes in it, so it is binary, UTF-16 or damaged; {_FORMATS}."
+        )
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    head = content[:_HEAD_BYTES].split(b"\n", HEAD_ROWS)[:HEAD_ROWS]
+    lines = b"\n".join(head).decode("utf-8-sig", errors="replace").split("\n")
+    separator, header = _layout(lines, options)
+    start = sum(len(line) + 1 for line in head[: header.first_data_row])
+    first_row = next(_split(lines[header.first_data_row :], separator), [])
+    stamped = {i for i, cell in enumerate(first_row) if PLAIN_ISO.fullmatch(cell)}
+    # Kept as text, since only its zeros tell the clock 0010 from the hour 10.
+    clocks = {i for i, cell in enumerate(first_row) if DIGIT_CLOCK.fullmatch(cell)}
+    clocks &= {column.position for column in header.headings if column.role in ("time", "hour")}
+    types = dict.fromkeys(stamped, _STAMP) | dict.fromkeys(clocks, "str")
+    read = partial(_read, content[start:], separator, header, types)
+    return Table(header.headings, read, header.title)
+
+
+def _layout(lines: list[str], options: ReadOptions) -> tuple[str, Header]:
+    """The separator under which a header is found, and most of its names are known."""
+    layouts: list[tuple[str, Header]] = []
+    text = "".join(lines)
+    for separator in _SEPARATORS:
+        # Spaces also split names and dates, so they count only where nothing else will do.
+        settled = separator == SPACES and any(header.known > 1 for _, header in layouts)
+        if settled or (separator != SPACES and separator not in text):
+            continue
+        if header := find_header(_split(lines, separator), options):
+            layouts.append((separator, header))
+    if not layouts:
+        cause = "has no row of column names above rows of values" if text.strip() else "is empty"
+        raise InputError(f"The file {cause}; {_FORMATS}, with a header row.")
+    return max(layouts, key=lambda layout: layout[1].known)
+
+
+def _split(lines: list[str], separator: str) -> Iterator[list[str]]:
+    """Each line on its own, so that a stray quote in a title cannot swallow the header."""
+    for line in lines:
+        if separator == SPACES:
+            yield re.sub(r"^\s*#\s+", "#", line).split()
+        else:
+            yield next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def _read(
+    body: bytes, separator: str, header: Header, types: dict[int, str], wanted: Sequence[Heading]
+) -> Body:
+    """`types` are those of the columns that pandas should not guess."""
+    width = len(header.headings)
+    lines = body.count(b"\n")
+    limit_rows(lines)
+    limit_unpacked(lines * width)
+    positions = sorted({column.position for column in wanted})
+    first_line = header.first_data_row + 1
+    try:
+        shapes = check_shapes(body, separator, width, first_line, is_ndbc(header.headings))
+        cells = _cells(body, separator, width, positions, types)
+    except (csv.Error, pd.errors.ParserError) as error:
+        raise InputError(
+            f"The rows cannot be split ({str(error).strip()}); look for a quote that is not closed."
+        ) from None
+    cells = cells.reindex(pd.RangeIndex(len(shapes.line_numbers)))
+    cells.index = pd.Index(shapes.line_numbers)
+    malformed = shapes.malformed | _lost_a_field(cells, shapes.short, wanted)
+    return Body(cells, "line", malformed, shapes.not_data, shapes.notes)
+
+
+def _lost_a_field(cells: pd.DataFrame, short: Mask, wanted: Sequence[Heading]) -> Mask:
+    """An NDBC line that is short at the front, and not at the end, has its pressure under MWD."""
+    waves = next((column for column in wanted if column.key == "mwd"), None)
+    if waves is None or not short.any():
+        return np.zeros_like(short)
+    values = numbers(cells[waves.position], waves.name).values
+    shifted: Mask = short & (values > _LOWEST_PRESSURE) & (values != 999)
+    return shifted
+
+
+def _cells(
+    body: bytes, separator: str, width: int, positions: list[int], types: dict[int, str]
+) -> pd.DataFrame:
+    spaced = separator == SPACES
+    # A full first row, or pandas would take the width from a row that may be short.
+    names = separator.join(map(str, range(width))).encode() + b"\n"
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        cells = pd.read_csv(
+            io.BytesIO(names + body),
+            sep=r"\s+" if spaced else separator,
+            usecols=positions,
+            index_col=False,
+            quoting=csv.QUOTE_NONE if spaced else csv.QUOTE_MINIMAL,
+            # This option, and making a string of each time, both halve pandas' speed.
+            skipinitialspace=b'"' in body or f"{separator} ".encode() in body[:_SAMPLE_BYTES],
+            dtype={str(position): types[position] for position in positions if position in types},
+            skip_blank_lines=False,
+            na_values=MISSING_MARKS,
+            decimal="," if _has_decimal_commas(body, separator) else ".",
+            encoding_errors="replace",
+        )
+    cells.columns = pd.Index(positions)
+    for position in positions:
+        if types.get(position) == _STAMP:
+            cells[position] = _times_or_text(cells[position].to_numpy())
+    return cells
+
+
+def _times_or_text(cells: NDArray[np.bytes_]) -> "pd.Series[Any]":
+    if cast := cast_plain_iso(cells):
+        time, local = cast
+        return pd.Series(pd.DatetimeIndex(time, tz=None if local[0] else "UTC"))
+    return pd.Series([cell.decode(errors="replace") or None for cell in cells.tolist()], dtype=str)
+
+
+def _has_decimal_commas(body: bytes, separator: str) -> bool:
+    """Only a shortcut: cells that pandas leaves as text are read with either mark."""
+    return separator != "," and re.search(rb"\d,\d\d?(?!\d)", body[:_SAMPLE_BYTES]) is not None

@@ -1,0 +1,144 @@
+"""Times on the way in: ISO 8601 text, local clocks, and the bounds of what is believable."""
+
+import re
+import time as clock
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime, timedelta, tzinfo
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toruscast.data.observations import Times
+from toruscast.errors import InputError
+from toruscast.io.columns import Mask
+
+Place = Callable[[int], str]
+"""Names a row for a message, as its sender would count it."""
+
+NO_TIME = np.datetime64("NaT", "s")
+_EARLIEST = np.datetime64("1700-01-01", "s")
+_CLOCK_SKEW_SECONDS = 3600
+PLAIN_ISO = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)(?:\.0+)?(Z|\+00:00)?", re.ASCII)
+_EPOCH = datetime(1970, 1, 1)
+_UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
+_SECOND = timedelta(seconds=1)
+
+
+def zone_named(name: str) -> tzinfo:
+    """An IANA zone such as `Europe/Oslo`, or a fixed offset such as `+01:00`."""
+    try:
+        if name.startswith(("+", "-")):
+            return datetime.strptime(name, "%z").tzinfo or UTC
+        return ZoneInfo(name)
+    except (ValueError, KeyError, OSError):
+        raise InputError(
+            f'timezone: {name!r} is not a known zone; give one such as "Europe/Oslo" or "+01:00".'
+        ) from None
+
+
+def parse_iso(stamps: Sequence[Any]) -> tuple[Times, Mask]:
+    """ISO 8601 strings or datetimes as times (NaT for anything else), and which had no offset."""
+    if plain := _joined_iso(stamps):
+        return plain
+    moments = [_moment(stamp) for stamp in stamps]
+    local = [moment is not None and moment.tzinfo is None for moment in moments]
+    nothing = int(NO_TIME.view(np.int64))
+    seconds = [
+        nothing if moment is None else (moment - (_EPOCH if naive else _UTC_EPOCH)) // _SECOND
+        for moment, naive in zip(moments, local, strict=True)
+    ]
+    return np.array(seconds, dtype=np.int64).view("datetime64[s]"), np.array(local, dtype=bool)
+
+
+def _moment(stamp: Any) -> datetime | None:
+    if isinstance(stamp, datetime):
+        return stamp if stamp == stamp else None  # pandas' NaT is a datetime, unequal to itself.
+    try:
+        return datetime.fromisoformat(stamp)
+    except (TypeError, ValueError):
+        return None
+
+
+def _joined_iso(stamps: Sequence[Any]) -> tuple[Times, Mask] | None:
+    try:
+        text = "\0".join(stamps) + "\0"
+        cells = np.frombuffer(text.encode("ascii"), dtype=f"S{len(stamps[0]) + 1}")
+    except (TypeError, ValueError, IndexError):
+        return None
+    return cast_plain_iso(cells) if len(cells) == len(stamps) else None
+
+
+def cast_plain_iso(cells: NDArray[np.bytes_]) -> tuple[Times, Mask] | None:
+    """As `parse_iso` in one NumPy cast, if all are laid out like the first and none is offset."""
+    layout = PLAIN_ISO.fullmatch(cells[0].decode("latin-1"))
+    if layout is None or layout.end() >= cells.itemsize:
+        return None
+    rows = np.ascontiguousarray(cells).view(np.uint8).reshape(len(cells), -1)
+    width = layout.end(1)
+    fixed = [i for i, mark in enumerate(layout[0] + "\0") if i >= width or not mark.isdigit()]
+    if (rows[:, fixed] != rows[0, fixed]).any() or (rows[:, 0] < ord("0")).any():
+        return None
+    try:
+        time = rows[:, :width].view(f"S{width}")[:, 0].astype("datetime64[s]")
+    except ValueError:
+        return None
+    return time, np.full(len(time), layout[2] is None)
+
+
+def to_utc(time: Times, local: Mask, zone: str | None, place: Place) -> Times:
+    """Convert the `local` times from `zone`, and refuse times that cannot be observations.
+
+    A time in the hour that the clocks repeat becomes NaT, unless both its turns are there.
+    """
+    named = None if zone is None else zone_named(zone)
+    if (early := time < _EARLIEST).any():
+        row = int(early.argmax())
+        raise InputError(f"{place(row)}: {time[row]} is before the year 1700; correct the date.")
+    if named is not None and local.any():
+        _refuse_future(time - np.timedelta64(1, "D"), time, place)
+        time = np.where(local, _from_local(np.where(local, time, NO_TIME), named, place), time)
+    _refuse_future(time, time, place)
+    return time
+
+
+def _refuse_future(time: Times, shown: Times, place: Place) -> None:
+    future = time > np.datetime64(int(clock.time()) + _CLOCK_SKEW_SECONDS, "s")
+    if future.any():
+        row = int(future.argmax())
+        raise InputError(
+            f"{place(row)}: {shown[row]} is more than an hour in the future; "
+            "check the date and the timezone, and send only observations."
+        )
+
+
+def _from_local(time: Times, zone: tzinfo, place: Place) -> Times:
+    import pandas as pd
+
+    index = pd.DatetimeIndex(time)
+    one, other = (
+        index.tz_localize(zone, ambiguous=np.full(len(time), summer), nonexistent="NaT")
+        .tz_convert(None)
+        .to_numpy("datetime64[s]")
+        for summer in (True, False)
+    )
+    if (skipped := np.isnat(one) & ~np.isnat(time)).any():
+        row = int(skipped.argmax())
+        raise InputError(
+            f"{place(row)}: {time[row]} does not exist in {zone}, where the clocks skipped it; "
+            'if the logger keeps standard time, give timezone as an offset such as "+01:00".'
+        )
+    utc: Times = np.minimum(one, other)
+    later = np.maximum(one, other)
+    twofold = np.flatnonzero(utc < later)
+    known = time[~np.isnat(time)]
+    if len(twofold) and known[0] > known[-1]:
+        twofold = twofold[::-1]
+    _, first, turn_of, turns = np.unique(
+        time[twofold], return_index=True, return_inverse=True, return_counts=True
+    )
+    second = np.delete(twofold, first)
+    utc[second] = later[second]
+    utc[twofold[turns[turn_of] != 2]] = NO_TIME
+    return utc

@@ -1,0 +1,104 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from functools import partial
+from typing import IO
+
+import pandas as pd
+from python_calamine import CalamineError
+
+from toruscast.data.limits import HEAD_ROWS
+from toruscast.errors import InputError, TooLargeError
+from toruscast.io.headings import Heading
+from toruscast.io.options import ReadOptions
+from toruscast.io.table import MISSING_MARKS, Body, Header, Table, find_header, is_comment
+
+MAX_CELLS = 12_000_000
+
+_BLOCK_BYTES = 2**22
+_COLUMN_LETTERS = re.compile(rb"""r=["']([A-Za-z]+)\d""")
+_ROW_NUMBER = re.compile(rb"""r=["'][A-Za-z]*(\d{1,12})""")
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, CalamineError)
+
+
+def workbook_table(content: bytes, options: ReadOptions) -> Table:
+    try:
+        _check_size(content)
+        with pd.ExcelFile(io.BytesIO(content), engine="calamine") as workbook:
+            sheets = {
+                name: pd.read_excel(
+                    workbook, name, header=None, dtype=object, na_values=MISSING_MARKS
+                )
+                for name in _sheet_names(workbook, options)
+            }
+    except InputError:
+        raise
+    except (*_DAMAGE, ValueError, OverflowError) as error:
+        raise InputError(f"The workbook is damaged ({error}); save it again as xlsx.") from None
+    name, header = _data_sheet(sheets, options)
+    rows = sheets[name].iloc[header.first_data_row :]
+    return Table(header.headings, partial(_read, rows), header.title)
+
+
+def _check_size(content: bytes) -> None:
+    """A sheet is loaded as one rectangle, so a single far cell can cost more than the file."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        cells = 0
+        for member in archive.infolist():
+            with archive.open(member) as stream:
+                cells += _extent(stream)
+            if cells > MAX_CELLS:
+                raise TooLargeError(
+                    f"The workbook spans more than {MAX_CELLS:,} cells, counting empty ones; "
+                    "delete stray cells and unused sheets, or save the sheet as CSV."
+                )
+
+
+def _extent(stream: IO[bytes]) -> int:
+    rows = columns = 0
+    block = b""
+    while more := stream.read(_BLOCK_BYTES):
+        block = block[-32:] + more
+        rows = max(rows, *map(int, {b"0", *_ROW_NUMBER.findall(block)}))
+        columns = max(columns, 0, *map(_column_number, set(_COLUMN_LETTERS.findall(block))))
+    return rows * columns
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((code - 64) * 26**place for place, code in enumerate(letters[:8].upper()[::-1]))
+
+
+def _sheet_names(workbook: pd.ExcelFile, options: ReadOptions) -> list[str]:
+    names = [str(name) for name in workbook.sheet_names]
+    if options.sheet is None:
+        return names
+    if options.sheet not in names:
+        raise InputError(f"sheet: there is no {options.sheet!r}; choose from {', '.join(names)}.")
+    return [options.sheet]
+
+
+def _data_sheet(sheets: dict[str, pd.DataFrame], options: ReadOptions) -> tuple[str, Header]:
+    headers = {
+        name: header
+        for name, sheet in sheets.items()
+        if (header := find_header(sheet[:HEAD_ROWS].fillna("").map(str).values.tolist(), options))
+    }
+    if not headers:
+        raise InputError("No sheet has a row of column names above rows of values; add a header.")
+    enough = min(3, max(header.known for header in headers.values()))
+    names = [name for name, header in headers.items() if header.known >= enough]
+    if len(names) > 1:
+        raise InputError(
+            f"sheet: several sheets hold data; set sheet to one of {', '.join(names)}."
+        )
+    return names[0], headers[names[0]]
+
+
+def _read(rows: pd.DataFrame, wanted: Sequence[Heading]) -> Body:
+    comments = rows[0].map(lambda cell: isinstance(cell, str) and is_comment(cell))
+    cells = rows[sorted({column.position for column in wanted})].infer_objects()
+    return Body(cells.set_axis(rows.index + 1), "row", not_data=comments.to_numpy(dtype=bool))

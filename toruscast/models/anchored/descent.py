@@ -1,0 +1,121 @@
+"""Penalised fits of one angle's coefficients, to many weightings of the rows at once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from toruscast.circular.angles import TURN, Floats
+from toruscast.circular.link import Reals, sensitivity, turn
+from toruscast.models.losses import LossTerms
+from toruscast.models.optimiser import Members, Quadratic, minimise
+from toruscast.progress import Progress
+
+RowLoss = Callable[[Reals], LossTerms]
+
+_NEAR_POLE = 0.5
+
+
+def mean_turn(turns: Reals) -> float:
+    return float(np.arctan2(np.sin(turns).sum(), np.cos(turns).sum()))
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """A regression of the turn on some terms.
+
+    Parameters come in pairs: the offset and an unused 0, then the two parts of each coefficient.
+    """
+
+    names: list[str]
+    terms: NDArray[np.complex64]
+    """Shape (rows, 1 + names), conjugated. The first column keeps the offset's place."""
+    phases: NDArray[np.complex128]
+    """What each term was multiplied by."""
+    ridge: Floats
+    """The penalty on the square of each parameter, at strength 1."""
+    turns: NDArray[np.float32]
+
+    @classmethod
+    def of(
+        cls, names: list[str], terms: NDArray[np.complex128], ridge: Floats, turns: Floats
+    ) -> "Design":
+        """From terms of shape (names, rows), and a ridge of shape (1 + names, 2)."""
+        # The optimiser damps real and imaginary parts separately. Turning each term to a standard
+        # phase makes its path, and so the fit, the same however the data are rotated.
+        isotropic = ridge[1:, 0] == ridge[1:, 1]
+        phases = np.exp(-1j * np.angle(terms.sum(axis=1)) * isotropic)
+        conjugates = np.zeros((len(turns), 1 + len(names)), np.complex64)
+        conjugates[:, 1:] = (terms.T * phases).conj()
+        return cls(names, conjugates, phases, ridge.ravel(), turns.astype(np.float32))
+
+    def start(self) -> Floats:
+        """Persistence, turned by the mean turn."""
+        parameters = np.zeros(len(self.ridge))
+        parameters[0] = mean_turn(self.turns)
+        return parameters
+
+    def coefficients(self, parameters: Floats) -> NDArray[np.complex128]:
+        """β for the terms as they were given."""
+        return parameters[..., 2:].view(np.complex128) * self.phases
+
+    def residuals(self, parameters: Floats) -> Reals:
+        """Shape (batch, rows), from parameters of shape (batch, parameters)."""
+        return self._residuals(parameters, self._sums(parameters))
+
+    def fit(
+        self,
+        loss: RowLoss,
+        strength: float,
+        weights: NDArray[np.generic],
+        starts: Floats,
+        tolerance: float,
+        progress: Progress,
+    ) -> Floats:
+        """One fit for each row of `weights`, which counts how often each pair is used."""
+        ridge = strength * self.ridge
+        shares = weights.astype(np.float32) / np.float32(len(self.turns))
+
+        def objective(parameters: Floats, members: Members) -> Quadratic:
+            value, gradient, curvature = self._loss(loss, parameters, shares[members])
+            return Quadratic(
+                value + parameters**2 @ ridge / 2,
+                gradient + ridge * parameters,
+                curvature + np.diag(ridge),
+            )
+
+        warm = bool(starts[:, 2:].any())
+        return minimise(
+            objective, starts, tolerance=tolerance, max_steps=60, warm=warm, progress=progress
+        ).parameters
+
+    def _sums(self, parameters: Floats) -> NDArray[np.complex64]:
+        conjugates = parameters.astype(np.float32).view(np.complex64).conj()
+        sums: NDArray[np.complex64] = (conjugates @ self.terms.T).conj() + 1
+        return sums
+
+    def _residuals(self, parameters: Floats, sums: NDArray[np.complex64]) -> Reals:
+        residuals: Reals = parameters[:, :1].astype(np.float32) + turn(sums) - self.turns
+        residuals -= TURN * np.rint(residuals / TURN)
+        return residuals
+
+    def _loss(self, loss: RowLoss, parameters: Floats, shares: Reals) -> Quadratic:
+        sums = self._sums(parameters)
+        value, slope, weight = loss(self._residuals(parameters, sums))
+        root = np.sqrt(weight * shares)
+        scaled_slope = slope * np.sqrt(shares / (weight + 1e-12))
+        # Near a sum of 0 the forecast spins. Left alone, the huge derivatives of those few rows
+        # would steer the descent, and make its end depend on rounding.
+        trust = np.minimum(np.square(np.abs(sums) / _NEAR_POLE), 1)
+        scaled_sensitivity = sensitivity(sums) * (root * trust)
+        gradient = np.empty(parameters.shape)
+        curvature = np.empty((*parameters.shape, parameters.shape[1]))
+        # One Jacobian at a time stays in the cache.
+        for member in range(len(parameters)):
+            by_term = self.terms * scaled_sensitivity[member, :, None]
+            by_term[:, 0] = root[member]
+            jacobian = by_term.view(np.float32)
+            gradient[member] = scaled_slope[member] @ jacobian
+            curvature[member] = jacobian.T @ jacobian
+        return Quadratic((value * shares).sum(axis=1, dtype=np.float64), gradient, curvature)

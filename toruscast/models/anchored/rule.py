@@ -1,0 +1,113 @@
+"""One angle's forecasting rule, and how a list of rules is applied."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from toruscast.circular.angles import Floats
+from toruscast.circular.link import turn
+from toruscast.forecast.arcs import ErrorTable, widen
+from toruscast.models.anchored.terms import Evidence, Input
+from toruscast.records import Number, Record
+
+Coefficient = Annotated[Number, Field(ge=-1e9, le=1e9)]
+ComplexByName = Annotated[dict[str, tuple[Coefficient, Coefficient]], Field(max_length=100)]
+
+
+class Coefficients(Record):
+    """The forecast is x + offset + 2·arg(1 + Σ β·term)."""
+
+    offset: Coefficient = 0.0
+    """In radians."""
+    terms: ComplexByName = Field(default_factory=dict)
+    """The real and imaginary part of β, for each term. With none, this is persistence."""
+
+
+class Widths(Record):
+    """Arcs. The table's tan(half-width/2) is multiplied by exp(offset + Re Σ γ·condition)."""
+
+    table: ErrorTable
+    """The held-out errors, brought to average conditions."""
+    offset: Coefficient = 0.0
+    conditions: ComplexByName = Field(default_factory=dict)
+    """The real and imaginary part of γ, for each condition. With none, the width is fixed."""
+
+
+class Rule(Coefficients):
+    """How one angle is forecast on the rows that have what it needs."""
+
+    needs: Annotated[tuple[Input, ...], Field(max_length=4)] = ()
+    """What it needs besides its own angle. `other` is the other angle."""
+    penalty: Annotated[Number, Field(gt=0)] | None = None
+    """The strength of the pull toward persistence; 1 is typical. None for persistence itself."""
+    widths: Widths | None = None
+    """None where there were too few rows to hold any out."""
+
+    @property
+    def names(self) -> list[str]:
+        """The terms and conditions that it uses."""
+        return [*self.terms, *(self.widths.conditions if self.widths else ())]
+
+    @property
+    def log_factor(self) -> float:
+        return self.widths.offset if self.widths else 0.0
+
+    def half_width(self, level: float) -> float:
+        """Under average conditions."""
+        return self.widths.table.half_width(level) if self.widths else 0.0
+
+    def matrix(self, names: Sequence[str]) -> NDArray[np.complex128]:
+        """β, then γ, for these columns. Shape (2, names)."""
+        parts = (self.terms, self.widths.conditions if self.widths else {})
+        return np.array([[complex(*part.get(name, ())) for name in names] for part in parts])
+
+
+def by_name(names: Sequence[str], values: NDArray[np.complex128]) -> dict[str, tuple[float, float]]:
+    """Six decimals move a forecast by under a thousandth of a degree, and keep a model small."""
+    rounded = np.round(values, 6).tolist()
+    return {name: (value.real, value.imag) for name, value in zip(names, rounded, strict=True)}
+
+
+class Turned(NamedTuple):
+    turns: Floats
+    half_widths: Floats
+    """Shape (levels, rows)."""
+
+
+class RuleBook:
+    """Rules in order of preference, as arrays. The last one must need nothing."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
+        self._names = sorted({name for rule in rules for name in rule.names})
+        self._matrices = np.stack([rule.matrix(self._names) for rule in rules], axis=1)
+        self._offsets = np.array([rule.offset for rule in rules])
+        self._log_factors = np.array([rule.log_factor for rule in rules])
+
+    def apply(self, evidence: Evidence, levels: Sequence[float]) -> Turned:
+        """Forecast each row by the first rule that it can meet."""
+        chosen = np.argmax([evidence.rows_with(set(rule.needs)) for rule in self._rules], axis=0)
+        columns: dict[str, NDArray[np.generic]] = {}
+        for group in evidence.groups:
+            columns |= group.terms | group.conditions
+        sums = self._matrices @ stack(columns, self._names, len(chosen))
+        pull, log_factor = sums[:, chosen, np.arange(len(chosen))]
+        tables = np.array([[rule.half_width(level) for rule in self._rules] for level in levels])
+        return Turned(
+            self._offsets[chosen] + turn(1 + pull),
+            widen(tables[:, chosen], self._log_factors[chosen] + log_factor.real),
+        )
+
+
+def stack(
+    columns: Mapping[str, NDArray[np.generic]], names: Sequence[str], rows: int
+) -> NDArray[np.complex128]:
+    """Shape (names, rows). What is not known is 0, and so has no effect."""
+    matrix = np.zeros((len(names), rows), np.complex128)
+    for row, name in zip(matrix, names, strict=True):
+        row[:] = columns.get(name, 0)
+    matrix[np.isnan(matrix)] = 0
+    return matrix

@@ -1,0 +1,78 @@
+"""Learn how the size of an error follows the conditions."""
+
+import numpy as np
+
+from toruscast.circular.angles import Floats
+from toruscast.forecast.arcs import ErrorTable, widen
+from toruscast.models.anchored.rule import Widths, by_name, stack
+from toruscast.models.anchored.situation import Mask
+from toruscast.models.anchored.terms import Columns
+from toruscast.models.cross_validation import FOLDS, Folds
+from toruscast.models.optimiser import Members, Quadratic, minimise
+
+_PRIOR_SIZE = 0.5
+_MIN_INDEPENDENT = 50
+_TRIAL_LEVELS = (0.5, 0.8, 0.9, 0.95)
+
+
+def fit_widths(
+    errors: Floats, conditions: Columns, rows: Mask, folds: Folds, independent: float
+) -> Widths:
+    """Arcs from the held-out errors on these rows, fixed unless the conditions score better.
+
+    `independent` is how many independent pairs all the rows are worth.
+    """
+    independent *= rows.mean()
+    errors = errors[rows]
+    fixed = Widths(table=ErrorTable.of(errors))
+    if independent < _MIN_INDEPENDENT:
+        return fixed
+    names = list(conditions)
+    columns = stack(conditions, names, len(rows)).T[rows].conj()
+    centres = columns.mean(axis=0)
+    parts = np.ascontiguousarray(columns - centres).view(np.float64)
+    varying = np.flatnonzero(parts.any(axis=0))
+    training = np.vstack([folds.training, rows])[:, rows]
+    slopes = np.zeros((FOLDS + 1, parts.shape[1]))
+    slopes[:, varying] = _regress(errors, parts[:, varying], training, independent)
+    log_factors = np.vecdot(slopes[folds.block[rows]], parts)
+    table = ErrorTable.of(widen(errors, -log_factors))
+    if _score(errors, table, log_factors) >= _score(errors, fixed.table, 0 * log_factors):
+        return fixed
+    return Widths(
+        table=table,
+        offset=round(-slopes[-1] @ centres.view(np.float64), 6),
+        conditions=by_name(names, slopes[-1].view(np.complex128)),
+    )
+
+
+def _regress(errors: Floats, columns: Floats, training: Mask, independent: float) -> Floats:
+    """The slopes of log tan(mean error/2), for each row of `training`, by exponential deviance."""
+    errors = errors + 0.01 * errors.mean() + 1e-9
+    design = np.column_stack([np.ones(len(errors)), columns])
+    ridge = np.append(0, np.full(columns.shape[1], 1 / (independent * _PRIOR_SIZE**2)))
+    shares = training / len(errors)
+
+    def objective(parameters: Floats, members: Members) -> Quadratic:
+        mean = 2 * np.arctan(np.exp((parameters @ design.T).clip(-30, 30)))
+        ratio, growth = errors / mean, np.sin(mean) / mean
+        curvature = (design.T * (shares[members] * growth**2)[:, None]) @ design
+        return Quadratic(
+            np.vecdot(shares[members], ratio - np.log(ratio) - 1) + parameters**2 @ ridge / 2,
+            (shares[members] * (1 - ratio) * growth) @ design + ridge * parameters,
+            curvature + np.diag(ridge),
+        )
+
+    starts = np.zeros((len(training), design.shape[1]))
+    starts[:, 0] = np.log(np.tan(min(errors.mean(), 3) / 2))
+    # Damping depends on the axes, so only a tight stop gives the same arcs for rotated data.
+    return minimise(objective, starts, tolerance=1e-5, max_steps=30).parameters[:, 1:]
+
+
+def _score(errors: Floats, table: ErrorTable, log_factors: Floats) -> float:
+    """The quantile score, summed over a few levels. Lower is better."""
+    total = 0.0
+    for level in _TRIAL_LEVELS:
+        excess = errors - widen(table.half_width(level), log_factors)
+        total += np.maximum(level * excess, (level - 1) * excess).sum()
+    return total

@@ -1,0 +1,74 @@
+"""The paper's model, fitted or made from given parameters."""
+
+from datetime import timedelta
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from toruscast.circular.angles import TURN, Angles
+from toruscast.models.mobius.inference import estimate_spread
+from toruscast.models.mobius.parameters import MobiusParameters, PerParameter, curve
+from toruscast.models.mobius.search import SearchReport, loss_of, search
+from toruscast.models.model import Model
+from toruscast.models.options import FitOptions
+from toruscast.models.training import Training
+from toruscast.models.uncertainty import Interval, Uncertainty
+from toruscast.progress import Progress, no_progress, stage
+from toruscast.records import Number
+
+
+class StandardErrors(PerParameter[Annotated[Number, Field(ge=0)]]):
+    """How far each estimate would vary from one sample to the next."""
+
+
+class Intervals(PerParameter[Interval]):
+    """A confidence interval for each parameter."""
+
+
+class MobiusModel(Model):
+    """The paper's model: both responses are Möbius maps of τ = η·x.phi − x.theta."""
+
+    model: Literal["mobius"] = "mobius"
+    parameters: MobiusParameters
+    branch_cut: Annotated[Number, Field(ge=-TURN, le=TURN)]
+    """x.phi is taken in [branch_cut, branch_cut + 2π), in radians."""
+    search: SearchReport | None = None
+    """How the search went. None for a model made from given parameters."""
+    standard_errors: StandardErrors | None = None
+    """None where they cannot be had; `uncertainty.note` then says why."""
+    intervals: Intervals | None = None
+    """Confidence intervals at `uncertainty.level`."""
+    uncertainty: Uncertainty | None = None
+    """How the errors and intervals were had. None for a model made from given parameters."""
+
+    @classmethod
+    def from_parameters(
+        cls, parameters: MobiusParameters, branch_cut: float = 0.0, lead: timedelta | None = None
+    ) -> Self:
+        """A model that predicts with parameters from elsewhere, such as the paper's Table 6."""
+        options = FitOptions(model="mobius", loss="geometric", branch_cut=branch_cut, lead=lead)
+        return cls(n=0, loss=None, options=options, parameters=parameters, branch_cut=branch_cut)
+
+    def respond(self, x: Angles) -> Angles:
+        return curve(self.parameters, x, self.branch_cut)
+
+
+def fit_mobius(
+    training: Training, options: FitOptions, progress: Progress = no_progress
+) -> MobiusModel:
+    """Search for the best parameters, and estimate their uncertainty."""
+    options = options.model_copy(update={"model": "mobius", "loss": loss_of(options).name})
+    searching = 0.7 / (1 + options.bootstrap)
+    optimum = search(training.pairs, options, stage(progress, 0, searching))
+    spread, how = estimate_spread(training.pairs, optimum, options, stage(progress, searching, 1))
+    return MobiusModel(
+        n=len(training.pairs),
+        loss=optimum.loss,
+        options=options,
+        parameters=optimum.parameters,
+        branch_cut=optimum.branch_cut,
+        search=optimum.report,
+        standard_errors=spread and StandardErrors.of(spread.errors.tolist()),
+        intervals=spread and Intervals.of(spread.intervals),
+        uncertainty=how,
+    )

@@ -1,0 +1,92 @@
+"""The seven parameters of the paper's model, and its curve (equation 4.1)."""
+
+import cmath
+from collections.abc import Iterable
+from typing import Annotated, Generic, Self, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from toruscast.circular.angles import TURN, Angles, Floats, wrap
+from toruscast.circular.link import turn
+from toruscast.records import Number, Record
+
+T = TypeVar("T")
+
+MAX_PARAMETER = 1e12
+"""A fit whose β₁ is infinite (the pure mirror image) stops short of this."""
+
+Parameter = Annotated[Number, Field(ge=-MAX_PARAMETER, le=MAX_PARAMETER)]
+
+
+class PerParameter(Record, Generic[T]):
+    """One value for each parameter, in the paper's order."""
+
+    phi0: T
+    """The rotation of the predicted phi, in radians."""
+    b1: T
+    """The real part of β₁, which shapes the predicted phi."""
+    b2: T
+    """The imaginary part of β₁."""
+    b3: T
+    """The real part of γ₁, which shapes the predicted theta."""
+    b4: T
+    """The imaginary part of γ₁."""
+    theta0: T
+    """The rotation of the predicted theta, in radians."""
+    eta: T
+    """The weight of x.phi in τ = η·x.phi − x.theta."""
+
+    @classmethod
+    def of(cls, values: Iterable[T]) -> Self:
+        """From seven values in the paper's order."""
+        return cls(**dict(zip(PARAMETER_NAMES, values, strict=True)))
+
+
+PARAMETER_NAMES = tuple(PerParameter.model_fields)
+
+
+class MobiusParameters(PerParameter[Parameter]):
+    """The parameters of the paper's model."""
+
+    @classmethod
+    def from_array(cls, values: Floats) -> Self:
+        return cls.of(np.asarray(values, dtype=np.float64).tolist())
+
+    def to_array(self) -> Floats:
+        return np.array([getattr(self, name) for name in PARAMETER_NAMES])
+
+    @property
+    def beta(self) -> complex:
+        return complex(self.b1, self.b2)
+
+    @property
+    def gamma(self) -> complex:
+        return complex(self.b3, self.b4)
+
+    def rotated(self, phi: float, theta: float) -> Self:
+        """The parameters that predict the same once the predictors are rotated by these angles.
+
+        The branch cut must be rotated by `phi` too.
+        """
+        shift = self.eta * phi - theta
+        beta, gamma = self.beta * cmath.rect(1, shift), self.gamma * cmath.rect(1, -shift)
+        phi0, theta0 = wrap([self.phi0 - shift, self.theta0 + shift])
+        return self.from_array(
+            np.array([phi0, beta.real, beta.imag, gamma.real, gamma.imag, theta0, self.eta])
+        )
+
+
+def unwrap(phi: Floats, branch_cut: float) -> Floats:
+    """The same directions in [branch_cut, branch_cut + 2π)."""
+    return phi - TURN * np.floor((phi - branch_cut) / TURN)
+
+
+def curve(parameters: MobiusParameters, x: Angles, branch_cut: float = 0.0) -> Angles:
+    """The predicted angles, in [0, 2π). A row with a missing predictor gives NaN."""
+    tau = parameters.eta * unwrap(x.phi, branch_cut) - x.theta
+    # τ + 2·arg(1 + β·e^(−iτ)) is 2·arg(β + e^(iτ)) − τ, in which form both angles share one pass.
+    poles = np.array([parameters.beta, parameters.gamma.conjugate()])
+    bent = turn(np.add.outer(poles, np.exp(1j * tau))) - tau
+    both = wrap((parameters.phi0 + bent[0], parameters.theta0 - bent[1]))
+    return Angles(both[0], both[1])

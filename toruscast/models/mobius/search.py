@@ -1,0 +1,169 @@
+"""The global search for the parameters of the paper's model."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from pydantic import Field
+
+from toruscast.data.observations import Pairs
+from toruscast.models.losses import Loss
+from toruscast.models.mobius.branch_cut import default_cuts
+from toruscast.models.mobius.chart import Guesses
+from toruscast.models.mobius.descent import NOISE, Descended, Descent
+from toruscast.models.mobius.objective import Samples
+from toruscast.models.mobius.parameters import MobiusParameters
+from toruscast.models.mobius.starts import hops, papers_starts, structured
+from toruscast.models.optimiser import Members
+from toruscast.models.options import ModelOptions
+from toruscast.progress import Progress, no_progress, stage
+from toruscast.records import Integer, Record
+
+_SCOUT_ROWS = 3000
+_BATCH_CELLS = 200_000
+_STEPS, _STEPS_BEFORE_HOPS, _RANDOM_START_STEPS = 25, 4, 60
+# Shares of the best loss.
+_TIE, _REACHED, _WORTH_HOPS, _WORTH_RESUMING = 1e-6, 1e-3, 0.03, 0.05
+
+Count = Annotated[Integer, Field(ge=0, lt=2**53)]
+
+
+class SearchReport(Record):
+    """How the search went."""
+
+    starts: Count
+    """How many starts ran."""
+    reached_best: Count
+    """How many of them came within 0.1% of the best loss."""
+    converged: bool
+    """Whether the best one stopped at a minimum, rather than at the limit on steps."""
+
+
+class Optimum(NamedTuple):
+    """What a search found."""
+
+    parameters: MobiusParameters
+    branch_cut: float
+    loss: float
+    report: SearchReport
+
+
+def loss_of(options: ModelOptions) -> Loss:
+    """The loss that these options give this model."""
+    return Loss(options.loss or "geometric", options.radius_ratio)
+
+
+def search(pairs: Pairs, options: ModelOptions, progress: Progress = no_progress) -> Optimum:
+    """The parameters with the lowest loss on complete pairs."""
+    return search_many([pairs], options, progress)[0]
+
+
+def search_many(
+    samples: Sequence[Pairs], options: ModelOptions, progress: Progress = no_progress
+) -> list[Optimum]:
+    """`search` for each sample, in batches. Small samples cost under half as much this way."""
+    cells = max(map(len, samples), default=1) * (32 + (options.starts or 0))
+    size = max(1, _BATCH_CELLS // cells)
+    optima: list[Optimum] = []
+    for first in range(0, len(samples), size):
+        batch = samples[first : first + size]
+        share = stage(progress, first / len(samples), (first + len(batch)) / len(samples))
+        optima += _search_batch(batch, options, share)
+    return optima
+
+
+def _search_batch(
+    batch: Sequence[Pairs], options: ModelOptions, progress: Progress
+) -> list[Optimum]:
+    batch = [_shuffled(pairs, options.seed) for pairs in batch]
+    rivals = [
+        (group, cut)
+        for group, pairs in enumerate(batch)
+        for cut in (
+            default_cuts(pairs.x.phi) if options.branch_cut is None else [options.branch_cut]
+        )
+    ]
+    samples = Samples.stack([(batch[group], cut) for group, cut in rivals])
+    descent = Descent(loss_of(options), np.array([group for group, _ in rivals]), progress)
+    scouts = _scout(descent, samples, options)
+    final, origin = _refine(descent, samples, scouts)
+    parameters = final.guesses.to_paper(samples.centres)
+    return [
+        Optimum(
+            MobiusParameters.from_array(parameters[winner]),
+            rivals[final.guesses.sample[winner]][1],
+            float(final.value[winner]),
+            _report(scouts, origin[winner], converged=bool(final.converged[winner])),
+        )
+        for winner in _winners(descent, final)
+    ]
+
+
+def _shuffled(pairs: Pairs, seed: int) -> Pairs:
+    """In random order if there are many, so that the first rows are a fair subsample."""
+    if len(pairs) <= _SCOUT_ROWS:
+        return pairs
+    return pairs.take(np.random.default_rng(seed).permutation(len(pairs)))
+
+
+def _margin(rows: int, samples: Samples) -> float:
+    """By what share of the loss the first rows alone can misjudge the order of two minima."""
+    return 2 * math.sqrt(max(0, 1 / rows - 1 / samples.rows))
+
+
+def _scout(descent: Descent, samples: Samples, options: ModelOptions) -> Descended:
+    """Race the structured starts for a few steps, then the best of them against all the others."""
+    columns, margin = samples.rough(_SCOUT_ROWS), _margin(_SCOUT_ROWS, samples)
+    starts = Guesses.join([structured(columns[:, at], at) for at in range(len(samples.centres))])
+    first = descent.race(columns, starts, steps=_STEPS_BEFORE_HOPS, margin=margin, until=0.1)
+
+    best = first.guesses.take(descent.leaders(first, 1, _WORTH_HOPS))
+    resumed = ~first.converged & descent.within(first, _WORTH_RESUMING + margin)
+    field = [first.guesses.take(resumed), hops(best, descent.evaluate(columns, best))]
+    spared = 0
+    if options.starts:
+        # Random starts begin too far out for their first steps to say where they will end.
+        field.insert(0, papers_starts(options.starts, options.seed, samples.centres))
+        spared = len(field[0].points)
+    second = descent.race(
+        columns,
+        Guesses.join(field),
+        steps=_RANDOM_START_STEPS if spared else _STEPS,
+        margin=margin,
+        until=0.6,
+        spared=spared,
+        record=descent.lowest(first),
+    )
+    return first.take(~resumed).join(second)
+
+
+def _refine(descent: Descent, samples: Samples, scouts: Descended) -> tuple[Descended, Members]:
+    """Follow ever fewer minima on ever more rows. Also gives the scout that each began as."""
+    found, origin = scouts, np.arange(len(scouts.value))
+    rows, count = _SCOUT_ROWS, 8
+    while rows < samples.rows:
+        leaders = descent.leaders(found, count, _margin(rows, samples))
+        rows, count, origin = 8 * rows, 3, origin[leaders]
+        found = descent.race(
+            samples.rough(rows),
+            found.guesses.take(leaders),
+            steps=_STEPS,
+            margin=_margin(rows, samples),
+            until=0.6 + 0.2 * min(1, rows / samples.rows),
+        )
+    leaders = descent.leaders(found, 1, _REACHED)
+    return descent.polish(samples.columns, found.guesses.take(leaders)), origin[leaders]
+
+
+def _winners(descent: Descent, final: Descended) -> Members:
+    """The best of each group. In a tie the earlier cut wins, which is the emptiest arc."""
+    groups = descent.group[final.guesses.sample]
+    tied = np.flatnonzero(final.value <= descent.lowest(final)[groups] * (1 + _TIE) + NOISE**2)
+    return tied[np.unique(groups[tied], return_index=True)[1]]
+
+
+def _report(scouts: Descended, winner: int, *, converged: bool) -> SearchReport:
+    value = scouts.value[scouts.guesses.sample == scouts.guesses.sample[winner]]
+    reached = np.abs(value - scouts.value[winner]) <= _REACHED * scouts.value[winner] + NOISE
+    return SearchReport(starts=len(value), reached_best=int(reached.sum()), converged=converged)

@@ -1,0 +1,110 @@
+"""Standard errors and intervals for any model: serial dependence, resampling and summaries."""
+
+from collections.abc import Iterator
+from statistics import NormalDist
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from toruscast.circular.angles import Floats, difference
+from toruscast.records import Integer, Number, Record
+
+LEVEL = 0.95
+MIN_RESAMPLES = 2
+_MIN_BLOCKS = 8
+_ROWS_FOR_AUTOCORRELATION = 200_000
+
+
+class Interval(Record):
+    """A confidence interval. An angle's ends may lie outside [0, 2π), so that lower ≤ upper."""
+
+    lower: Number
+    upper: Number
+
+
+class Uncertainty(Record):
+    """How the standard errors and intervals were had, or why there are none."""
+
+    method: Literal["sandwich", "bootstrap"]
+    level: Annotated[Number, Field(gt=0, lt=1)] = LEVEL
+    """The confidence level of the intervals."""
+    block_length: Annotated[Integer, Field(ge=1, lt=2**53)]
+    """Rows up to this far apart were treated as dependent. 1 for pairs without times."""
+    resamples: Annotated[Integer, Field(ge=0, lt=2**53)] = 0
+    """How many times the bootstrap refitted the model."""
+    note: Annotated[str, Field(max_length=500)] | None = None
+    """Why there are no standard errors, or why to doubt them."""
+
+
+class Spread(NamedTuple):
+    """One standard error and one interval for each parameter."""
+
+    errors: Floats
+    lower: Floats
+    upper: Floats
+
+    @property
+    def intervals(self) -> list[Interval]:
+        ends = zip(self.lower.tolist(), self.upper.tolist(), strict=True)
+        return [Interval(lower=lower, upper=upper) for lower, upper in ends]
+
+
+def block_length(series: Floats) -> int:
+    """How many consecutive rows to keep together, for columns of shape (rows, k) in time order.
+
+    This is the length with the least squared error for the variance of a mean, (1.5·n·m²)^⅓, where
+    m is the mean lag of the autocorrelations. The most persistent column decides.
+    """
+    rows = len(series)
+    mean_lag = max(_mean_lag(column) for column in series[:_ROWS_FOR_AUTOCORRELATION].T)
+    return max(1, min(round((1.5 * rows * mean_lag**2) ** (1 / 3)), rows // _MIN_BLOCKS))
+
+
+def _mean_lag(column: Floats) -> float:
+    longest = len(column) // _MIN_BLOCKS
+    size = 1 << (len(column) + longest).bit_length()
+    power = np.abs(np.fft.rfft(column - column.mean(), size)) ** 2
+    covariance = np.fft.irfft(power, size)[: longest + 1]
+    # From the first lag that is not positive on, the estimates are mostly noise.
+    kept = covariance[np.logical_and.accumulate(covariance > 0)]
+    return float(2 * np.arange(len(kept)) @ kept / (2 * kept.sum() - kept[0])) if len(kept) else 0.0
+
+
+def resample_rows(rows: int, block: int, count: int, seed: int) -> Iterator[NDArray[np.intp]]:
+    """The row numbers of `count` resamples. Blocks wrap round, so every row is equally likely."""
+    rng = np.random.default_rng(seed)
+    for _ in range(count):
+        firsts = rng.integers(rows, size=(-(-rows // block), 1), dtype=np.intp)
+        yield (firsts + np.arange(block)).ravel()[:rows] % rows
+
+
+def variance_of_sum(series: Floats, block: int) -> Floats:
+    """The variance of each column's sum, for columns with mean zero.
+
+    This is Newey and West's estimate with Bartlett weights, computed from sums over moving blocks.
+    """
+    totals = np.cumsum(np.pad(series, ((block, block - 1), (0, 0))), axis=0)
+    sums = totals[block:] - totals[:-block]
+    variance: Floats = np.einsum("ij,ij->j", sums, sums) / block
+    return variance
+
+
+def normal_spread(estimate: Floats, errors: Floats, circular: NDArray[np.bool_]) -> Spread:
+    """Symmetric intervals from standard errors. An angle's covers the circle once at most."""
+    half_width = NormalDist().inv_cdf((1 + LEVEL) / 2) * errors
+    half_width = np.where(circular, np.minimum(half_width, np.pi), half_width)
+    return Spread(errors, estimate - half_width, estimate + half_width)
+
+
+def bootstrap_spread(estimate: Floats, refits: Floats, circular: NDArray[np.bool_]) -> Spread:
+    """Standard deviations and percentile intervals of refits of shape (resamples, parameters).
+
+    An angle is measured along the circle from the refits' mean direction.
+    """
+    mean_direction = np.angle(np.exp(1j * refits).sum(axis=0))
+    centre = estimate + difference(mean_direction, estimate)
+    unrolled = np.where(circular, centre + difference(refits, centre), refits)
+    lower, upper = np.quantile(unrolled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
+    return Spread(unrolled.std(axis=0, ddof=1), lower, upper)
