@@ -1,11 +1,14 @@
 """Arithmetic on the circle. Angles are radians unless a name says otherwise."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 Units = Literal["degrees", "radians"]
 AngleName = Literal["phi", "theta"]
 
@@ -60,12 +63,16 @@ class Angles(NamedTuple):
         return cls(to_radians(phi, "degrees"), to_radians(theta, "degrees"))
 
     @property
-    def complete(self) -> NDArray[np.bool_]:
+    def complete(self) -> Mask:
         """Which rows have both angles."""
         return ~(np.isnan(self.phi) | np.isnan(self.theta))
+
+    def having(self, names: Sequence[AngleName]) -> Mask:
+        """Which rows have this angle, or these two."""
+        return self.complete if len(names) == 2 else ~np.isnan(getattr(self, names[0]))
 
     def take(self, rows: "Rows") -> "Angles":
         return Angles(self.phi[rows], self.theta[rows])
 
 
-Rows = slice | NDArray[np.bool_] | NDArray[np.intp]
+Rows = slice | Mask | Indices

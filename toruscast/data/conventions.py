@@ -1,6 +1,6 @@
 """What the two angles are called, and whether they say where things come from or go to."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import Field
 from typing_extensions import TypeAliasType
@@ -30,9 +30,15 @@ class Described(Record):
             return COMING_FROM
         return Directions(phi=self.phi_direction, theta=self.theta_direction)
 
-    def described_as(self, labels: PerAngle[str], directions: Directions) -> Self:
+    @staticmethod
+    def of(labels: PerAngle[str], directions: Directions = COMING_FROM) -> "Described":
         fields = {f"{name}_direction": direction for name, direction in directions}
-        return self.model_copy(update={"labels": Labels(**dict(labels)), **fields})
+        return Described(labels=Labels(**dict(labels)), **fields)
+
+
+WAVE, WIND = "wave direction", "wind direction"
+MARINE_LABELS = Labels(phi=WAVE, theta=WIND)
+UNDESCRIBED, MARINE = Described(), Described(labels=MARINE_LABELS)
 
 
 def resolve_directions(

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toruscast.circular.angles import TURN, Angles, from_radians
+from toruscast.data.conventions import MARINE
 from toruscast.data.limits import limit_rows
 from toruscast.data.observations import Series, as_instant
 from toruscast.errors import InputError
@@ -53,7 +54,7 @@ def example_series(days: int = 120, seed: int = 0, end: datetime = _END) -> Seri
     phi[lost_waves] = covariates["wave_height"][lost_waves] = np.nan
     kept = ~_outages(rng, n, every=900, hours=5)
     kept[:_SPIN_UP_HOURS] = False
-    return Series(time, Angles.from_degrees(phi, theta), covariates).take(kept)
+    return Series(time, Angles.from_degrees(phi, theta), covariates, MARINE).take(kept)
 
 
 def example_ndbc(days: int = 120, seed: int = 0, end: datetime = _END) -> bytes:

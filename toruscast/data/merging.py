@@ -39,7 +39,8 @@ def merge(old: Series, new: Series) -> tuple[Series, MergeCounts]:
         merged.append(np.insert(after, insert_at, sent[~known]))
 
     time = np.insert(old.time, insert_at, new.time[~known])
-    series = Series(time, Angles(*merged[:2]), dict(zip(names, merged[2:], strict=True)))
+    covariates = dict(zip(names, merged[2:], strict=True))
+    series = Series(time, Angles(*merged[:2]), covariates, old.description)
     counts = MergeCounts(
         added=len(insert_at), changed=int(changed.sum()), unchanged=int((~changed).sum())
     )

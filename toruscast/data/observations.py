@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import Angles, Floats, Rows
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, Mask, Rows
+from toruscast.data.conventions import UNDESCRIBED, Described
 from toruscast.errors import InputError
 
 Times = NDArray[np.datetime64]
@@ -27,12 +28,15 @@ def as_datetime(instant: np.datetime64) -> datetime:
 class Series:
     """Observations at strictly rising UTC times (`datetime64[s]`).
 
-    Angles are radians, "coming from". NaN marks a missing angle or covariate.
+    Angles are radians, "coming from". NaN marks a missing angle or covariate. A station that
+    measures one direction has NaN throughout for the other.
     """
 
     time: Times
     angles: Angles
     covariates: Mapping[str, Floats] = field(default_factory=dict)
+    description: Described = UNDESCRIBED
+    """What the angles are called, and the convention that they were given in."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "time", np.asarray(self.time, dtype="datetime64[s]"))
@@ -46,9 +50,20 @@ class Series:
     def __len__(self) -> int:
         return len(self.time)
 
+    @property
+    def measured(self) -> tuple[AngleName, ...]:
+        """The directions that have any value."""
+        columns = zip(ANGLE_NAMES, self.angles, strict=True)
+        return tuple(name for name, angle in columns if not np.isnan(angle).all())
+
+    @property
+    def complete(self) -> Mask:
+        """Which rows have every direction that the series has."""
+        return self.angles.having(self.measured or ANGLE_NAMES)
+
     def take(self, rows: Rows) -> "Series":
         covariates = {name: values[rows] for name, values in self.covariates.items()}
-        return Series(self.time[rows], self.angles.take(rows), covariates)
+        return Series(self.time[rows], self.angles.take(rows), covariates, self.description)
 
     def between(self, start: np.datetime64 | None, end: np.datetime64 | None) -> "Series":
         """The rows from `start` up to, but not including, `end`. None leaves that side open."""
@@ -65,6 +80,8 @@ class Pairs:
     y: Angles
     time: Times | None = None
     """When each predictor was observed, where the pairs were made from a series."""
+    description: Described = UNDESCRIBED
+    """What the angles are called, and the convention that they were given in."""
 
     def __post_init__(self) -> None:
         if any(len(column) != len(self) for column in (*self.x, *self.y)):
@@ -74,13 +91,13 @@ class Pairs:
         return len(self.x.phi)
 
     @property
-    def complete(self) -> NDArray[np.bool_]:
+    def complete(self) -> Mask:
         """Which rows have all four angles."""
         return self.x.complete & self.y.complete
 
     def take(self, rows: Rows) -> "Pairs":
         time = None if self.time is None else self.time[rows]
-        return Pairs(self.x.take(rows), self.y.take(rows), time)
+        return Pairs(self.x.take(rows), self.y.take(rows), time, self.description)
 
 
 Data = Pairs | Series

@@ -39,7 +39,7 @@ def pair(series: Series, lead: timedelta, *, issue_hour: int | None = None) -> P
     issued = np.arange(len(time)) if issue_hour is None else _daily_rows(time, issue_hour)
     verifying = nearest(time, time[issued] + np.timedelta64(lead, "s"), tolerance(lead))
     issued, verifying = issued[verifying >= 0], verifying[verifying >= 0]
-    return Pairs(angles.take(issued), angles.take(verifying), time[issued])
+    return Pairs(angles.take(issued), angles.take(verifying), time[issued], series.description)
 
 
 def _daily_rows(time: Times, hour: int) -> NDArray[np.intp]:

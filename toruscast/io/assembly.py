@@ -8,15 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toruscast.circular.angles import ANGLE_NAMES, Angles
-from toruscast.data.conventions import Direction
+from toruscast.data.conventions import MARINE_LABELS, UNDESCRIBED, WAVE, WIND, Described, Direction
 from toruscast.data.merging import TimeOrder
 from toruscast.data.observations import Pairs, Series, Times, as_datetime
 from toruscast.io.columns import REASONS, Column, ColumnUse, Reason
 from toruscast.io.quality import Loaded, Quality
 from toruscast.records import PerAngle
 
-WAVE, WIND = "wave direction", "wind direction"
-MARINE_LABELS = PerAngle[str](phi=WAVE, theta=WIND)
 PAIR_COLUMNS = ("x.phi", "x.theta", "y.phi", "y.theta")
 
 # Waves mostly run with the wind. Opposite means over this many rows suggest mixed conventions.
@@ -40,11 +38,10 @@ class Account:
 def assemble_pairs(columns: Sequence[Column], account: Account) -> Loaded:
     """From four columns in radians, in the order of `PAIR_COLUMNS`."""
     values = [column.values for column in columns]
+    description = Described.of(UNDESCRIBED.labels, _directions(*columns[:2]))
     return Loaded(
-        Pairs(Angles(*values[:2]), Angles(*values[2:])),
+        Pairs(Angles(*values[:2]), Angles(*values[2:]), description=description),
         _quality(dict(zip(PAIR_COLUMNS, columns, strict=True)), {}, account),
-        _directions(*columns[:2]),
-        PerAngle[str](phi="phi", theta="theta"),
         _like_radians(columns),
     )
 
@@ -77,11 +74,11 @@ def assemble_series(
         time,
         Angles(phi.values, theta.values),
         {name: column.values for name, column in covariates.items()},
+        Described.of(labels, _directions(phi, theta)),
     )
     quality = _quality(dict(zip(ANGLE_NAMES, angles, strict=True)), covariates, account)
     quality = _with_series_facts(quality, series, time_use, conflicts)
-    directions = _directions(phi, theta)
-    return Loaded(series, quality, directions, labels, _like_radians(angles), account.local_times)
+    return Loaded(series, quality, _like_radians(angles), account.local_times)
 
 
 def without_still_rows(

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 from toruscast.data.limits import HEAD_ROWS, limit_rows, limit_unpacked
 from toruscast.errors import InputError
-from toruscast.io.quality import Loaded
 from toruscast.io.options import ReadOptions
+from toruscast.io.quality import Loaded
 
 if TYPE_CHECKING:
     from toruscast.io.table import Table

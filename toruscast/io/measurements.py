@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from toruscast.data.conventions import Direction
+from toruscast.data.conventions import WAVE, WIND, Direction
 from toruscast.errors import InputError
 from toruscast.io import cells
-from toruscast.io.assembly import WAVE, WIND, Account
+from toruscast.io.assembly import Account
 from toruscast.io.columns import COVARIATE_UNITS, Column, ColumnUse
 from toruscast.io.headings import Heading
 from toruscast.io.options import ReadOptions

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from toruscast.data.conventions import Direction
+from toruscast.data.conventions import Directions, Labels
 from toruscast.data.observations import Data
 from toruscast.errors import InputError
 from toruscast.io.columns import ColumnUse, Reason
-from toruscast.records import PerAngle, Record, UtcTime
+from toruscast.records import Record, UtcTime
 
 _TELLING_ROWS = 12
 
@@ -45,13 +45,19 @@ class Loaded:
 
     data: Data
     quality: Quality
-    directions: PerAngle[Direction]
-    """The convention that each angle was converted from."""
-    labels: PerAngle[str]
     like_radians: bool = False
     """Whether angles that were taken as degrees all lie within ±2π."""
     local_times: bool = False
     """Whether some time was given with nothing that ties it to UTC."""
+
+    @property
+    def labels(self) -> Labels:
+        return self.data.description.labels
+
+    @property
+    def directions(self) -> Directions:
+        """The convention that each angle was converted from."""
+        return self.data.description.directions
 
 
 def require_dataset(loaded: Loaded) -> None:

@@ -64,8 +64,10 @@ def fit(
         validation = Validation.of(pairs, held_out, chosen)
     finishing = stage(progress, halfway, 1)
     if draft and chosen == "anchored":
-        return finish_anchored(draft, training, validation, options, finishing)
-    return fit_mobius(training, options, finishing).model_copy(update={"validation": validation})
+        model: AnyModel = finish_anchored(draft, training, validation, options, finishing)
+    else:
+        model = fit_mobius(training, options, finishing)
+    return model.model_copy(update={"validation": validation, **dict(data.description)})
 
 
 def load_model(json: str | bytes) -> AnyModel:

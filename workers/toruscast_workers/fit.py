@@ -12,7 +12,6 @@ from toruscast_workers.work import Commit, Work
 def run(task: FitTask, work: Work) -> Commit:
     data = work.data.snapshot
     model = fit(work.data.unpack(), task.options, progress=work.progress)
-    model = model.described_as(data.labels, data.directions)
 
     async def commit(transaction: Transaction) -> Record:
         stored = StoredModel(

@@ -43,7 +43,6 @@ def fit(
     fit_options, loaded = given(toruscast.FitOptions, options), _dataset(file, options)
     with display.progress_bar("Fitting") as progress:
         model = toruscast.fit(loaded.data, fit_options, progress=progress)
-    model = model.described_as(loaded.labels, loaded.directions)
     if output:
         output.write_text(model.to_json(), encoding="utf-8")
     if report:

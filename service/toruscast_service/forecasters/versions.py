@@ -55,7 +55,6 @@ async def add(
 
 
 def _keep(transaction: Transaction, job: Job, task: RefitTask, model: AnyModel) -> LeadFit:
-    model = model.described_as(job.data.labels, job.data.directions)
     stored = StoredModel(
         model=model, data=job.data, dataset=task.recipe.dataset, forecaster=task.forecaster
     )

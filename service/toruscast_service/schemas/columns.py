@@ -6,7 +6,14 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from toruscast.circular.angles import Units
-from toruscast.data.conventions import COMING_FROM, Directions, Label, Labels, resolve_directions
+from toruscast.data.conventions import (
+    COMING_FROM,
+    Described,
+    Directions,
+    Label,
+    Labels,
+    resolve_directions,
+)
 from toruscast.data.limits import MAX_COVARIATES, MAX_ROWS
 from toruscast.io import Loaded, ReadOptions, load_pairs, load_series
 from toruscast.records import Number, Record
@@ -32,7 +39,10 @@ class _Table(Record):
     """What to call the two angles in responses, plots and reports."""
 
     def _labelled(self, loaded: Loaded) -> Loaded:
-        return replace(loaded, labels=self.labels or loaded.labels)
+        if self.labels is None:
+            return loaded
+        description = Described.of(self.labels, loaded.directions)
+        return replace(loaded, data=replace(loaded.data, description=description))
 
 
 class PairColumns(_Table):

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toruscast.circular.angles import Angles
-from toruscast.data.conventions import Directions, Labels
+from toruscast.data.conventions import Described, Directions, Labels
 from toruscast.data.observations import Data, Series, Times
 from toruscast.errors import InputError
 from toruscast.io import Loaded
@@ -51,6 +51,10 @@ class Snapshot(Record):
     directions: Directions
     """The convention that the data was given in. It is stored as "coming from"."""
     chunks: tuple[ChunkRef, ...]
+
+    @property
+    def description(self) -> Described:
+        return Described.of(self.labels, self.directions)
 
     @property
     def chunk_ids(self) -> set[str]:
@@ -119,12 +123,14 @@ class Packed:
     chunks: dict[str, bytes]
 
     def unpack(self) -> Data:
-        return tables.to_pairs(self._table()) if self.snapshot.shape == "pairs" else self.series()
+        if self.snapshot.shape == "series":
+            return self.series()
+        return replace(tables.to_pairs(self._table()), description=self.snapshot.description)
 
     def series(self) -> Series:
         if not self.snapshot.chunks:
             return Series(np.empty(0, "datetime64[s]"), Angles(np.empty(0), np.empty(0)))
-        return tables.to_series(self._table())
+        return replace(tables.to_series(self._table()), description=self.snapshot.description)
 
     def _table(self) -> Table:
         blocks = [tables.decode(self.chunks[chunk.id]) for chunk in self.snapshot.chunks]
@@ -136,7 +142,7 @@ def pack(loaded: Loaded) -> Packed:
     refs, encoded = split(table)
     snapshot = Snapshot(
         shape="series" if "time" in table else "pairs",
-        labels=Labels(**dict(loaded.labels)),
+        labels=loaded.labels,
         directions=loaded.directions,
         chunks=tuple(refs),
     )

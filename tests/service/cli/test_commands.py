@@ -31,7 +31,6 @@ def test_a_saved_fit_predicts_as_the_library_does(buoy, tmp_path):
     loaded = toruscast.read_file(buoy)
     series = loaded.data
     expected = toruscast.fit(series, toruscast.FitOptions(lead="PT6H"))
-    expected = expected.described_as(loaded.labels, loaded.directions)
 
     table = output("fit", buoy, "--lead", "PT6H", "--output", saved, "--report", report)
     assert saved.read_text() == expected.to_json()

@@ -41,7 +41,7 @@ def test_an_uploaded_file_fits_as_it_does_in_the_library(http):
     loaded = toruscast.read_file(file)
     local = toruscast.fit(loaded.data, toruscast.FitOptions(lead="PT6H"))
     exported = http.get(f"/v1/models/{served['model_id']}/export").content
-    assert toruscast.load_model(exported) == local.described_as(loaded.labels, loaded.directions)
+    assert toruscast.load_model(exported) == local
     assert served["labels"] == {"phi": "wave direction", "theta": "wind direction"}
 
 
