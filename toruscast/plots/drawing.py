@@ -18,7 +18,7 @@ def draw(
     model: Model,
     data: Data | None,
     *,
-    labels: PerAngle[str] = PLAIN_LABELS,
+    labels: PerAngle[str] | None = None,
     format: ImageFormat = "png",
 ) -> bytes:
     """Plot a model's predictions against the data that it was fitted to."""
@@ -28,7 +28,8 @@ def draw(
             "A plot compares predictions with observations, and this model came without its "
             "data. Fit a model to data, and plot that one."
         )
-    return draw_comparison(kind, Comparison.of(model, Fitted.of(model, data), labels), format)
+    comparison = Comparison.of(model, Fitted.of(model, data), labels or model.labels)
+    return draw_comparison(kind, comparison, format)
 
 
 def draw_comparison(kind: PlotKind, comparison: Comparison, format: ImageFormat) -> bytes:

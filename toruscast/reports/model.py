@@ -1,5 +1,7 @@
 """The report on one model."""
 
+from collections.abc import Sequence
+
 from toruscast.data.observations import Data
 from toruscast.evaluation.diagnostics.diagnosis import Diagnostics, diagnose_fitted
 from toruscast.evaluation.diagnostics.fitted import Fitted
@@ -8,7 +10,6 @@ from toruscast.models.model import Model
 from toruscast.plots.comparison import Comparison
 from toruscast.plots.drawing import draw_comparison
 from toruscast.plots.kinds import PlotKind
-from toruscast.plots.labels import PLAIN_LABELS
 from toruscast.records import PerAngle
 from toruscast.reports.pages import page_environment
 from toruscast.reports.verdict import model_verdict
@@ -30,13 +31,17 @@ def model_report(
     model: Model,
     data: Data | None,
     *,
-    labels: PerAngle[str] = PLAIN_LABELS,
+    labels: PerAngle[str] | None = None,
     diagnostics: Diagnostics | None = None,
+    objections: Sequence[str] = (),
 ) -> str:
     """A self-contained HTML page: a verdict, then estimates, diagnostics and plots.
 
     `data` is what the model was fitted to, or None. Pass `diagnostics` if you have them already.
+    `labels` default to the model's own. `objections` are a forecaster's reasons for refusing the
+    model; with any, the verdict gives them and advises against it.
     """
+    labels = labels or model.labels
     fitted = None if data is None else Fitted.of(model, data)
     diagnostics = diagnostics or diagnose_fitted(model, fitted)
     extent, plots = None, {}
@@ -48,7 +53,7 @@ def model_report(
     return template.render(
         model=model,
         labels=labels,
-        verdict=model_verdict(model, diagnostics, labels),
+        verdict=model_verdict(model, diagnostics, labels, objections),
         diagnostics=diagnostics,
         extent=extent,
         plots=plots,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from toruscast.evaluation.diagnostics import Diagnostics
@@ -30,7 +30,22 @@ class Verdict:
     advice: str
 
 
-def model_verdict(model: Model, diagnostics: Diagnostics, labels: PerAngle[str]) -> Verdict:
+def model_verdict(
+    model: Model, diagnostics: Diagnostics, labels: PerAngle[str], objections: Sequence[str] = ()
+) -> Verdict:
+    verdict = _on_its_errors(model, diagnostics, labels)
+    if not objections:
+        return verdict
+    return replace(
+        verdict,
+        tone="poor",
+        headline="Refused by its forecaster",
+        findings=[*objections, *verdict.findings],
+        advice="Do not forecast with this model. Mend what it was refused for, and refit.",
+    )
+
+
+def _on_its_errors(model: Model, diagnostics: Diagnostics, labels: PerAngle[str]) -> Verdict:
     warnings = [note.message for note in diagnostics.notes if note.code in _TRUST_NOTES]
     validation = model.validation
     if validation is None:
