@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Final, Generic, Literal, Self, TypeVar
 
 from pydantic import Field
 
@@ -15,6 +15,8 @@ from toruscast_service.storage import chunks
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.keys import key
 from toruscast_service.storage.transaction import Transaction
+
+FORMAT_VERSION: Final = 2
 
 
 def new_id() -> str:
@@ -31,7 +33,8 @@ def expiry(ttl: timedelta | None) -> datetime | None:
 
 
 class Stored(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = FORMAT_VERSION
+    """Format 2 only adds fields with defaults, so a record in format 1 opens as it is."""
     id: str = Field(default_factory=new_id)
     created_at: datetime = Field(default_factory=utc_now)
     expires_at: datetime | None = None
@@ -97,7 +100,8 @@ class Collection(Generic[S]):
         held = set() if replacing is None else replacing.chunk_ids
         chunks.retain(transaction, record.chunk_ids - held, new_chunks or {})
         chunks.release(transaction, held - record.chunk_ids)
-        fields = ("record", record.model_dump_json(), "stamp", secrets.token_hex(8))
+        text = record.changed(format_version=FORMAT_VERSION).model_dump_json()
+        fields = ("record", text, "stamp", secrets.token_hex(8))
         transaction.write("HSET", self.key(record.id), *fields)
         if replacing is None:
             transaction.write("ZADD", self.index, 0, record.id)
