@@ -1,7 +1,7 @@
 """Arithmetic on the circle. Angles are radians unless a name says otherwise."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
+Size = TypeVar("Size", float, Floats)
 Units = Literal["degrees", "radians"]
 AngleName = Literal["phi", "theta"]
 
@@ -17,7 +18,10 @@ TURN = 2 * np.pi
 FULL_TURN: dict[Units, float] = {"degrees": 360.0, "radians": TURN}
 
 # A mean resultant length below this is rounding noise, and has no direction.
-_NO_RESULTANT = 1e-9
+NO_RESULTANT = 1e-9
+_SECTORS = 72
+_CENTRES = np.arange(_SECTORS) * (TURN / _SECTORS)
+_DISTANCES = np.pi - np.abs(np.abs(_CENTRES - _CENTRES[:, None]) - np.pi)
 
 
 def wrap(angle: ArrayLike, turn: float = TURN) -> Floats:
@@ -32,10 +36,34 @@ def difference(angle: ArrayLike, reference: ArrayLike) -> Floats:
     return rotation - TURN * np.rint(rotation / TURN)
 
 
+def mean_direction(angles: ArrayLike, axis: int | None = None) -> Floats:
+    """The direction of the summed unit vectors, in [-π, π]. Arbitrary where they cancel out."""
+    direction: Floats = np.angle(_resultant(angles, axis))
+    return direction
+
+
 def circular_mean(angle: ArrayLike) -> float | None:
-    """The mean direction in [0, 2π), or None where the angles cancel out."""
-    resultant = np.exp(1j * np.asarray(angle)).mean()
-    return float(wrap(np.angle(resultant))) if abs(resultant) > _NO_RESULTANT else None
+    """The mean direction of some angles.
+
+    Args:
+        angle: Radians, of any shape.
+
+    Returns:
+        Radians in [0, 2π), or None where the angles cancel out.
+    """
+    resultant = _resultant(angle, None)
+    return float(wrap(np.angle(resultant))) if abs(resultant) > NO_RESULTANT else None
+
+
+def _resultant(angles: ArrayLike, axis: int | None) -> Any:
+    return np.cos(angles).mean(axis) + 1j * np.sin(angles).mean(axis)
+
+
+def circular_median(angles: Floats) -> float:
+    """The direction with the least mean distance to these angles, in [0, 2π)."""
+    counts = np.bincount(np.rint(angles * (_SECTORS / TURN)).astype(np.intp) % _SECTORS)
+    roughly = _CENTRES[(_DISTANCES[:, : len(counts)] @ counts).argmin()]
+    return float(wrap(roughly + np.median(difference(angles, roughly))))
 
 
 def to_radians(angle: ArrayLike, units: Units) -> Floats:
@@ -50,6 +78,11 @@ def from_radians(angle: ArrayLike, units: Units, *, decimals: int = 12) -> Float
     steps = 10.0**decimals
     counted: Floats = np.rint(np.multiply(angle, steps * turn / TURN))
     return counted % round(steps * turn) / steps
+
+
+def to_degrees(size: Size) -> Size:
+    """An error, a width or a turn in degrees. Unlike a direction, it is not wrapped."""
+    return size * (180 / np.pi)
 
 
 class Angles(NamedTuple):

@@ -1,9 +1,19 @@
 """Scores of direction forecasts. Angles are radians, and the forecast always comes first."""
 
+import math
+from typing import NamedTuple, Self
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from toruscast.circular.angles import TURN, Floats, circular_mean, difference
+from toruscast.circular.angles import (
+    NO_RESULTANT,
+    TURN,
+    Floats,
+    circular_mean,
+    difference,
+    to_degrees,
+)
 
 
 def absolute_error(forecast: ArrayLike, observed: ArrayLike) -> Floats:
@@ -73,3 +83,98 @@ def _mean_distance(members: Floats) -> Floats:
 def skill(error: float, reference: float) -> float | None:
     """1 − error/reference: 0 is no better, 1 is perfect. None where the reference is perfect."""
     return 1 - error / reference if reference > 0 else None
+
+
+class Totals(NamedTuple):
+    """Sums over scored forecasts, in radians. They add up, and every score follows from them.
+
+    The reference is the forecast to beat: persistence, or a weather model's raw run.
+    """
+
+    rows: float
+    error: float
+    reference_error: float
+    climatology_error: float
+    square: float
+    cos: float
+    sin: float
+    within_30: float
+    crps: float
+    rows_with_arcs: float
+    covered: float
+    half_width: float
+
+    @staticmethod
+    def by_row(
+        forecast: Floats,
+        observed: Floats,
+        reference: Floats,
+        *,
+        arcs: ArrayLike = np.nan,
+        climatology: ArrayLike = np.nan,
+        crps: ArrayLike = np.nan,
+    ) -> Floats:
+        """What each forecast adds, of shape (rows, fields). `arcs` is NaN where it has none."""
+        error = difference(forecast, observed)
+        columns = np.broadcast_arrays(
+            1.0,
+            np.abs(error),
+            absolute_error(reference, observed),
+            absolute_error(climatology, observed),
+            error**2,
+            np.cos(error),
+            np.sin(error),
+            is_within(error, 0, math.radians(30)),
+            crps,
+            ~np.isnan(arcs),
+            is_within(error, 0, arcs),
+            np.nan_to_num(arcs),
+        )
+        return np.column_stack(columns)
+
+    @classmethod
+    def of(
+        cls, forecast: Floats, observed: Floats, reference: Floats, *, arcs: ArrayLike = np.nan
+    ) -> Self | None:
+        """The sums over the rows that have all three directions. None if there are none."""
+        scored = ~np.isnan(forecast + observed + reference)
+        return cls.summing(cls.by_row(forecast, observed, reference, arcs=arcs)[scored])
+
+    @classmethod
+    def summing(cls, rows: ArrayLike) -> Self | None:
+        """From rows of `by_row`, or from other totals. None if there are none."""
+        return cls(*np.sum(rows, axis=0).tolist()) if np.size(rows) else None
+
+    def degrees(self, total: float) -> float:
+        """One of these sums as a mean over the rows, in degrees."""
+        return to_degrees(total / self.rows)
+
+    @property
+    def mae(self) -> float:
+        """In degrees, like the other scores that have a unit."""
+        return self.degrees(self.error)
+
+    @property
+    def reference_mae(self) -> float:
+        return self.degrees(self.reference_error)
+
+    @property
+    def skill(self) -> float | None:
+        return skill(self.error, self.reference_error)
+
+    @property
+    def rmse(self) -> float:
+        return to_degrees(math.sqrt(self.square / self.rows))
+
+    @property
+    def bias(self) -> float | None:
+        cancels = math.hypot(self.cos, self.sin) < NO_RESULTANT * self.rows
+        return None if cancels else to_degrees(math.atan2(self.sin, self.cos))
+
+    @property
+    def coverage(self) -> float | None:
+        return self.covered / self.rows_with_arcs if self.rows_with_arcs else None
+
+    @property
+    def mean_half_width(self) -> float | None:
+        return to_degrees(self.half_width / self.rows_with_arcs) if self.rows_with_arcs else None
