@@ -4,6 +4,7 @@ from toruscast.errors import TooLargeError
 
 MAX_ROWS = 4_000_000
 MAX_COVARIATES = 16
+MAX_FILES = 1000
 MAX_UNPACKED_BYTES = 512 * 2**20
 # The header and the first row of data must lie within this many rows of a file.
 HEAD_ROWS = 300
@@ -12,6 +13,11 @@ HEAD_ROWS = 300
 def limit_rows(rows: int) -> None:
     if rows > MAX_ROWS:
         raise TooLargeError(f"There are more than {MAX_ROWS:,} rows; send a shorter period.")
+
+
+def limit_files(count: int) -> None:
+    if count > MAX_FILES:
+        raise TooLargeError(f"There are more than {MAX_FILES:,} files; send fewer at a time.")
 
 
 def limit_covariates(count: int) -> None:

@@ -71,7 +71,7 @@ class TimeOrder:
 
     def conflicts(self, columns: list[Floats]) -> int:
         """At how many times two known values of some column differ."""
-        if len(self._first) == len(self._order):
+        if len(self._first) == len(self._order) or not columns:
             return 0
         table = np.array([values[self._order] for values in columns])
         lowest = np.fmin.reduceat(table, self._first, axis=1)

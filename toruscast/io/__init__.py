@@ -3,19 +3,22 @@
 pandas and xarray are imported only once a file is read.
 """
 
-from toruscast.io.files import read_file
 from toruscast.io.lists import load_angles, load_pairs, load_series
 from toruscast.io.options import ReadOptions
+from toruscast.io.positions import Position
 from toruscast.io.quality import Loaded, Quality, require_dataset, require_right_units
+from toruscast.io.reading import read_file, read_frame
 
 __all__ = [
     "Loaded",
+    "Position",
     "Quality",
     "ReadOptions",
     "load_angles",
     "load_pairs",
     "load_series",
     "read_file",
+    "read_frame",
     "require_dataset",
     "require_right_units",
 ]

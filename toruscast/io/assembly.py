@@ -1,8 +1,8 @@
 """Put checked columns together as a series or as pairs, and account for every row."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from toruscast.circular.angles import ANGLE_NAMES, Angles
 from toruscast.data.conventions import MARINE_LABELS, UNDESCRIBED, WAVE, WIND, Described, Direction
 from toruscast.data.merging import TimeOrder
 from toruscast.data.observations import Pairs, Series, Times, as_datetime
-from toruscast.io.columns import REASONS, Column, ColumnUse, Reason
+from toruscast.io.columns import REASONS, Column, ColumnUse, Mask, Reason
+from toruscast.io.positions import Position
 from toruscast.io.quality import Loaded, Quality
 from toruscast.records import PerAngle
 
@@ -33,28 +34,33 @@ class Account:
     dropped: Counter[Reason] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     local_times: bool = False
+    station: str | None = None
+    position: Position | None = None
+    options: dict[str, str | float] = field(default_factory=dict)
 
 
-def assemble_pairs(columns: Sequence[Column], account: Account) -> Loaded:
+def assemble_pairs(columns: Iterable[Column], account: Account) -> Loaded:
     """From four columns in radians, in the order of `PAIR_COLUMNS`."""
-    values = [column.values for column in columns]
-    description = Described.of(UNDESCRIBED.labels, _directions(*columns[:2]))
+    angles = dict(zip(PAIR_COLUMNS, columns, strict=True))
+    values = [column.values for column in angles.values()]
+    directions = _directions(angles["x.phi"], angles["x.theta"])
+    description = Described.of(UNDESCRIBED.labels, directions)
     return Loaded(
         Pairs(Angles(*values[:2]), Angles(*values[2:]), description=description),
-        _quality(dict(zip(PAIR_COLUMNS, columns, strict=True)), {}, account),
-        _like_radians(columns),
+        _quality(angles, {}, account, needed=PAIR_COLUMNS),
+        _like_radians(angles.values()),
     )
 
 
 def assemble_series(
     time: Times,
     time_use: ColumnUse,
-    angles: Sequence[Column],
+    angles: Mapping[str, Column],
     covariates: Mapping[str, Column],
     account: Account,
     labels: PerAngle[str] = MARINE_LABELS,
 ) -> Loaded:
-    """From phi and theta in radians, on rows in the order in which they were sent."""
+    """From phi, theta or both in radians, on rows in the order in which they were sent."""
     covariates = dict(covariates)
     angles = without_still_rows(angles, labels, covariates)
     if height := covariates.get("wave_height"):
@@ -63,31 +69,39 @@ def assemble_series(
     conflicts = 0
     if not (time[1:] > time[:-1]).all():
         order = TimeOrder(time)
-        conflicts = order.conflicts([column.values for column in (*angles, *covariates.values())])
-        account.dropped["repeated"] = len(time) - len(order.time)
+        conflicts = order.conflicts([c.values for c in (*angles.values(), *covariates.values())])
+        account.dropped["repeated"] += len(time) - len(order.time)
         time = order.time
-        angles = [_in_order(column, order) for column in angles]
-        covariates = {name: _in_order(column, order) for name, column in covariates.items()}
+        angles, covariates = in_order(angles, order), in_order(covariates, order)
 
-    phi, theta = angles
     series = Series(
         time,
-        Angles(phi.values, theta.values),
+        Angles(
+            *(angles[n].values if n in angles else np.full(len(time), np.nan) for n in ANGLE_NAMES)
+        ),
         {name: column.values for name, column in covariates.items()},
-        Described.of(labels, _directions(phi, theta)),
+        Described.of(labels, _directions(*map(angles.get, ANGLE_NAMES))),
     )
-    quality = _quality(dict(zip(ANGLE_NAMES, angles, strict=True)), covariates, account)
+    measured = series.measured
+    account.notes += [
+        f"{column.use.name} is never valid, so the data has no {getattr(labels, name)}."
+        for name, column in angles.items()
+        if measured and name not in measured
+    ]
+    if not angles:
+        account.dropped["missing"] = len(time)
+    quality = _quality(angles, covariates, account, needed=measured or angles)
     quality = _with_series_facts(quality, series, time_use, conflicts)
-    return Loaded(series, quality, _like_radians(angles), account.local_times)
+    return Loaded(series, quality, _like_radians(angles.values()), account.local_times)
 
 
 def without_still_rows(
-    angles: Sequence[Column], labels: PerAngle[str], covariates: Mapping[str, Column]
-) -> list[Column]:
+    angles: Mapping[str, Column], labels: PerAngle[str], covariates: Mapping[str, Column]
+) -> dict[str, Column]:
     """No wind has no direction, and a sea that is exactly flat is a sensor that has died."""
-    return [
-        _moving(angle, label, covariates) for angle, (_, label) in zip(angles, labels, strict=True)
-    ]
+    return {
+        name: _moving(angle, getattr(labels, name), covariates) for name, angle in angles.items()
+    }
 
 
 def _moving(angle: Column, label: str, covariates: Mapping[str, Column]) -> Column:
@@ -98,34 +112,39 @@ def _moving(angle: Column, label: str, covariates: Mapping[str, Column]) -> Colu
     return angle
 
 
-def _in_order(column: Column, order: TimeOrder) -> Column:
-    rows = order.winners(column.values)
-    return replace(column, values=column.values[rows], reasons=column.reasons[rows])
+def in_order(columns: Mapping[str, Column], order: TimeOrder) -> dict[str, Column]:
+    return {name: column.take(order.winners(column.values)) for name, column in columns.items()}
 
 
-def _directions(phi: Column, theta: Column) -> PerAngle[Direction]:
-    return PerAngle[Direction](phi=phi.use.direction or "from", theta=theta.use.direction or "from")
+def _directions(*angles: Column | None) -> PerAngle[Direction]:
+    phi, theta = ((angle and angle.use.direction) or "from" for angle in angles)
+    return PerAngle[Direction](phi=phi, theta=theta)
 
 
-def _like_radians(angles: Sequence[Column]) -> bool:
+def _like_radians(angles: Iterable[Column]) -> bool:
     return {column.like_radians for column in angles} - {None} == {True}
 
 
 def _quality(
-    angles: Mapping[str, Column], covariates: Mapping[str, Column], account: Account
+    angles: Mapping[str, Column],
+    covariates: Mapping[str, Column],
+    account: Account,
+    needed: Iterable[str],
 ) -> Quality:
+    """A row is complete where it has the `needed` angles."""
     columns = {**angles, **covariates}
     gaps = {role: np.isnan(column.values) for role, column in columns.items()}
     left_out = account.dropped.copy()
-    complete = np.ones_like(next(iter(gaps.values())))
-    for role, column in angles.items():
-        left_out.update(_count(column.reasons[gaps[role] & complete]))
-        complete &= ~gaps[role]
-    rows = int(np.count_nonzero(complete))
+    complete: Mask | None = None
+    for role in needed:
+        lost = gaps[role] if complete is None else gaps[role] & complete
+        left_out.update(_count(angles[role].reasons[lost]))
+        complete = ~lost if complete is None else complete & ~lost
+    rows = 0 if complete is None else int(np.count_nonzero(complete))
     notes = [
         f"{column.use.name} was taken as degrees, but lies within ±2π; it may be in radians."
-        for column in angles.values()
-        if column.like_radians and rows >= _RADIANS_ROWS
+        for role, column in angles.items()
+        if column.like_radians and np.count_nonzero(~gaps[role]) >= _RADIANS_ROWS
     ]
     return Quality(
         rows_read=rows + left_out.total(),
@@ -136,6 +155,9 @@ def _quality(
         },
         conflicts=0,
         columns={role: column.use for role, column in columns.items()},
+        station=account.station,
+        position=account.position,
+        options=account.options,
         notes=account.notes + notes,
     )
 
@@ -147,10 +169,11 @@ def _count(reasons: NDArray[np.int8]) -> dict[Reason, int]:
 def _with_series_facts(
     quality: Quality, series: Series, time_use: ColumnUse, conflicts: int
 ) -> Quality:
-    complete = np.flatnonzero(series.angles.complete)
-    steps = np.diff(series.time.view(np.int64)[complete])
+    both = np.flatnonzero(series.angles.complete)
+    stepped = both if len(both) else np.flatnonzero(~np.isnan(np.fmax(*series.angles)))
+    steps = np.diff(series.time.view(np.int64)[stepped])
     # An odd stride, so that the sample does not keep to a few hours of the day.
-    offset = _mean_offset(series.angles.take(complete[:: len(complete) // _OFFSET_SAMPLE | 1]))
+    offset = _mean_offset(series.angles.take(both[:: len(both) // _OFFSET_SAMPLE | 1]))
     notes = list(quality.notes)
     if offset is not None and abs(offset) > _OPPOSED_DEGREES and quality.rows >= _OPPOSED_ROWS:
         notes.append(

@@ -6,7 +6,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import FULL_TURN, TURN, Floats, Units, to_radians
+from toruscast.circular.angles import FULL_TURN, TURN, Floats, Indices, Units, to_radians
 from toruscast.data.conventions import Direction
 from toruscast.records import Record
 
@@ -20,6 +20,7 @@ Reason = Literal[
     "repeated",
     "no_time",
     "malformed",
+    "flagged",
 ]
 REASONS: tuple[Reason, ...] = get_args(Reason)
 Mask = NDArray[np.bool_]
@@ -68,7 +69,7 @@ class Column:
         reasons = np.where(rows, np.int8(REASONS.index(reason)), self.reasons)
         return replace(self, values=np.where(rows, np.nan, self.values), reasons=reasons)
 
-    def take(self, rows: Mask) -> Self:
+    def take(self, rows: Mask | Indices) -> Self:
         return replace(self, values=self.values[rows], reasons=self.reasons[rows])
 
     def in_radians(self, units: Units, direction: Direction) -> Self:

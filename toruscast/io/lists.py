@@ -28,7 +28,7 @@ from toruscast.io.columns import (
     radians_from,
 )
 from toruscast.io.quality import Loaded
-from toruscast.io.times import parse_iso, to_utc
+from toruscast.io.times.utc import parse_iso, refuse_subsecond_steps, to_utc
 
 Values = Sequence[float | None] | NDArray[Any]
 """A list with None for a missing value, or an array with NaN."""
@@ -39,14 +39,22 @@ _FEW_ROWS = 48
 
 
 def load_angles(
-    phi: Values,
-    theta: Values,
+    phi: Values | None,
+    theta: Values | None,
     *,
     units: Units,
     field: str = "x",
     directions: Directions = COMING_FROM,
 ) -> Angles:
-    """Predictors to forecast from. `field` is their name in messages."""
+    """Predictors to forecast from, in radians. `field` is their name in messages.
+
+    An angle that is None is NaN throughout.
+    """
+    if phi is None or theta is None:
+        if (given := theta if phi is None else phi) is None:
+            raise InputError(f"{field}: there is neither phi nor theta; give at least one.")
+        absent = np.full(len(given), np.nan)
+        phi, theta = (absent, given) if phi is None else (given, absent)
     if len(phi) != len(theta) or len(phi) > _FEW_ROWS:
         _require_one_length({f"{field}.phi": phi, f"{field}.theta": theta})
     return Angles(
@@ -67,8 +75,8 @@ def load_pairs(
 
 def load_series(
     time: Sequence[str | datetime] | Times,
-    phi: Values,
-    theta: Values,
+    phi: Values | None = None,
+    theta: Values | None = None,
     covariates: Mapping[str, Values] | None = None,
     *,
     units: Units,
@@ -76,19 +84,25 @@ def load_series(
     theta_direction: Direction = "from",
     timezone: str | None = None,
 ) -> Loaded:
-    """Observations in any order. Times without an offset are in `timezone`, or else UTC."""
+    """Observations in any order, of both directions or of one.
+
+    Times without an offset are in `timezone`, or else UTC. A direction that is None is NaN
+    throughout the series.
+    """
     covariates = covariates or {}
     limit_covariates(len(covariates))
+    sent = {name: values for name, values in (("phi", phi), ("theta", theta)) if values is not None}
     fields = {f"covariates.{name}": values for name, values in covariates.items()}
-    _require_one_length({"time": time, "phi": phi, "theta": theta, **fields})
+    _require_one_length({"time": time, **sent, **fields})
     utc, local_times = _times(time, timezone)
+    directions = {"phi": phi_direction, "theta": theta_direction}
     return assemble_series(
         utc,
         ColumnUse(name="time", units=timezone or "UTC"),
-        [
-            _angle_column(phi, "phi", units, phi_direction),
-            _angle_column(theta, "theta", units, theta_direction),
-        ],
+        {
+            name: _angle_column(values, name, units, directions[name])
+            for name, values in sent.items()
+        },
         {name: _covariate(values, name) for name, values in covariates.items()},
         Account(local_times=local_times),
     )
@@ -217,7 +231,9 @@ def _times(stamps: Sequence[str | datetime] | Times, timezone: str | None) -> tu
             f"time[{row}]: {reprlib.repr(sent[row])} is not a time; "
             'write it in ISO 8601, such as "2005-08-29T06:00:00Z".'
         )
-    utc = to_utc(time, local, timezone, lambda row: f"time[{row}]")
+    place = "time[{}]".format
+    refuse_subsecond_steps(time, sent, place)
+    utc = to_utc(time, local, timezone, place)
     if (twofold := np.isnat(utc)).any():
         row = int(twofold.argmax())
         raise InputError(

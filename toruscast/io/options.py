@@ -37,6 +37,8 @@ class ReadOptions(Record):
     """The zone of times without an offset, such as `Europe/Oslo` or `+01:00`. By default UTC."""
     date_order: DateOrder | None = None
     """The order of day, month and year in dates such as 01/02/2024."""
+    time_format: Name | None = None
+    """How times are written, in the codes of `strptime`, such as `%d%m%y %H%M`."""
     wind_u: Name | None = None
     """The column of eastward wind, in place of `theta`."""
     wind_v: Name | None = None
@@ -57,6 +59,10 @@ class ReadOptions(Record):
     """For pairs: the column of the response's phi."""
     y_theta: Name | None = None
     """For pairs: the column of the response's theta."""
+    station: Name | None = None
+    """For a table of several stations: the one to read."""
+    good_flags: Name | None = None
+    """The codes of a quality flag whose values are kept, separated by commas."""
     sheet: Name | None = None
     """For a workbook: the sheet to read."""
     # Not `Number`, which is strict: a form sends these as text.

@@ -3,10 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+from pydantic import Field
+
 from toruscast.data.conventions import Directions, Labels
-from toruscast.data.observations import Data
+from toruscast.data.observations import Data, Series
 from toruscast.errors import InputError
 from toruscast.io.columns import ColumnUse, Reason
+from toruscast.io.positions import Position
 from toruscast.records import Record, UtcTime
 
 _TELLING_ROWS = 12
@@ -18,7 +22,7 @@ class Quality(Record):
     rows_read: int
     """Rows of data in the input, without headers, comments and empty rows."""
     rows: int
-    """Rows that have every angle."""
+    """Rows that have every direction that the data has."""
     left_out: dict[Reason, int]
     """The other rows, each under its first reason. A series keeps what values they do have."""
     missing: dict[str, dict[Reason, int]]
@@ -26,7 +30,7 @@ class Quality(Record):
     conflicts: int
     """Times that were given more than once with different values. The later value won."""
     columns: dict[str, ColumnUse]
-    """Where each column came from, and how it was read."""
+    """Where each column came from, and how it was read. A direction with none is left out."""
     start: UtcTime | None = None
     """The first time of a series."""
     end: UtcTime | None = None
@@ -35,6 +39,12 @@ class Quality(Record):
     """The median time between complete rows."""
     mean_offset_degrees: float | None = None
     """The mean of phi − theta, from −180 to 180. Near ±180, one may be "going to"."""
+    station: str | None = None
+    """The station's name or number, where the file states it."""
+    position: Position | None = None
+    """Latitude and longitude, where the file states them; for a grid, of the point read."""
+    options: dict[str, str | float] = Field(default_factory=dict)
+    """The reading options that were set, and the order that the dates showed."""
     notes: list[str]
     """What deserves a look before the data is trusted."""
 
@@ -61,9 +71,29 @@ class Loaded:
 
 
 def require_dataset(loaded: Loaded) -> None:
-    """Refuse data that is no use to store or fit. An append or a prediction needs less."""
-    if loaded.quality.rows == 0:
+    """Refuse data that is no use to store or fit. An append or a prediction needs less.
+
+    A series needs one direction; pairs need a row with all four angles.
+    """
+    if _usable_rows(loaded) == 0:
         raise InputError(f"There is no complete row: {_why_incomplete(loaded)}.")
+    for role, reasons in _never_valid(loaded).items():
+        # A sensor that was off leaves gaps and fillers. These are signs of the wrong column.
+        if max(reasons, key=reasons.__getitem__) in ("unreadable", "out_of_range"):
+            raise InputError(
+                f"{role}: {_described(role, loaded)} is never valid ({_listed(reasons)}); "
+                f"set {role} to a column of directions, or remove this one."
+            )
+    _refuse_radians(loaded)
+
+
+def require_right_units(loaded: Loaded) -> None:
+    """The check for rows to append or to predict from, of which a few may all lie near north."""
+    if _usable_rows(loaded) >= _TELLING_ROWS:
+        _refuse_radians(loaded)
+
+
+def _refuse_radians(loaded: Loaded) -> None:
     if loaded.like_radians:
         raise InputError(
             "units: these angles look like radians, since all lie within ±2π, but were taken "
@@ -71,25 +101,32 @@ def require_dataset(loaded: Loaded) -> None:
         )
 
 
-def require_right_units(loaded: Loaded) -> None:
-    """The check for rows to append or to predict from, of which a few may all lie near north."""
-    if loaded.quality.rows >= _TELLING_ROWS:
-        require_dataset(loaded)
+def _usable_rows(loaded: Loaded) -> int:
+    if isinstance(loaded.data, Series):
+        return max(int(np.count_nonzero(~np.isnan(angle))) for angle in loaded.data.angles)
+    return loaded.quality.rows
+
+
+def _never_valid(loaded: Loaded) -> dict[str, dict[Reason, int]]:
+    return {
+        role: reasons
+        for role, reasons in loaded.quality.missing.items()
+        if loaded.quality.columns[role].direction and sum(reasons.values()) == len(loaded.data)
+    }
 
 
 def _why_incomplete(loaded: Loaded) -> str:
     quality = loaded.quality
-    kept = len(loaded.data)
-    if kept == 0:
+    if len(loaded.data) == 0:
         left_out = f" ({_listed(quality.left_out)})" if quality.left_out else ""
         return f"there are no rows of data{left_out}; send some"
-    empty = [
+    cause = " and ".join(
         f"{_described(role, loaded)} is never valid ({_listed(reasons)})"
-        for role, reasons in quality.missing.items()
-        if quality.columns[role].direction and sum(reasons.values()) == kept
-    ]
-    cause = " and ".join(empty) or "the angles are never all valid on one row"
-    return f"{cause}; send data in which both directions were measured"
+        for role, reasons in _never_valid(loaded).items()
+    )
+    if isinstance(loaded.data, Series):
+        return f"{cause or 'there is neither phi nor theta'}; send a direction that was measured"
+    return f"{cause or 'the angles are never all valid on one row'}; send rows with all four angles"
 
 
 def _described(role: str, loaded: Loaded) -> str:

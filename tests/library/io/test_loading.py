@@ -114,11 +114,29 @@ def test_columns_of_unequal_length_are_named():
         series_of(hours(0, 1), covariates={"wind_speed": [1]})
 
 
-def test_an_angle_that_is_never_valid_is_named():
+@pytest.mark.parametrize("theta", [None, [None] * 3])
+def test_a_series_may_have_one_direction(theta):
+    loaded = load_series(hours(0, 1, 2), [10, None, 30], theta, units="degrees")
+    require_dataset(loaded)
+    assert loaded.data.measured == ("phi",)
+    assert (loaded.quality.rows, loaded.quality.left_out) == (2, {"missing": 1})
+    assert degrees(load_angles(None, [10, 20], units="degrees").phi) == [None, None]
+
+
+def test_two_directions_need_not_share_a_time_but_one_must_be_valid():
+    require_dataset(series_of(hours(0, 1), [10, None], [None, 20]))
     with pytest.raises(InputError, match=r"theta \(wind direction\) is never valid"):
-        require_dataset(series_of(hours(0, 1), theta=[None, None]))
-    with pytest.raises(InputError, match="never all valid on one row"):
-        require_dataset(series_of(hours(0, 1), [10, None], [None, 20]))
+        require_dataset(load_series(hours(0, 1), theta=[None, None], units="degrees"))
+    with pytest.raises(InputError, match="neither phi nor theta"):
+        require_dataset(load_series(hours(0), units="degrees"))
+
+
+def test_times_under_a_second_apart_are_refused():
+    with pytest.raises(InputError, match=r"time\[1\].*under a second"):
+        series_of(["2020-01-01T00:00:00.25Z", "2020-01-01T00:00:00.75Z"])
+    with pytest.raises(InputError, match="under a second"):
+        series_of(np.array(["2020-01-01T00:00:00", "2020-01-01T00:00:00.5"], "datetime64[ms]"))
+    assert len(series_of(["2020-01-01T00:00:00.5Z", "2020-01-01T01:00:00.50+01:00"]).data) == 1
 
 
 def test_calm_wind_and_flat_sea_have_no_direction():
@@ -216,7 +234,7 @@ def test_input_past_a_limit_is_refused():
 
 def test_loading_lists_does_not_import_pandas():
     script = (
-        "import sys, toruscast.readers, toruscast.loading as loading;"
+        "import sys, toruscast.io as loading;"
         "loading.load_series(['2020-01-01T01:00+01:00'], [1], [2], units='degrees');"
         "print('pandas' in sys.modules)"
     )
@@ -254,7 +272,8 @@ def test_the_later_row_wins_but_a_gap_erases_nothing(rows):
     loaded, expected = load_rows(rows), replay(rows)
     assert_holds(loaded.data, expected)
     quality = loaded.quality
-    assert quality.rows == sum(bool(phi and theta) for phi, theta, _ in expected.values())
+    had = [i for i in (0, 1) if any(row[i] for row in expected.values())] or [0]
+    assert quality.rows == sum(all(row[i] for i in had) for row in expected.values())
     assert quality.rows_read == len(rows) == quality.rows + sum(quality.left_out.values())
     assert quality.conflicts == sum(
         any(len({row[i] for row in rows if row[0] == hour} - {None}) > 1 for i in (1, 2, 3))

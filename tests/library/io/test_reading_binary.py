@@ -146,8 +146,9 @@ def test_era5_wind_and_waves_may_be_zipped_on_grids_of_their_own():
     place = {"latitude": 50.5, "longitude": 349.6}
     assert_series(read(zipped(netcdf(wind), netcdf(waves)), **place), 111, 270)
     later = waves.assign_coords(valid_time=TIMES + pd.Timedelta(hours=1))
-    with pytest.raises(InputError, match="differ in valid_time"):
-        read(zipped(netcdf(wind), netcdf(later)), **place)
+    assert read(zipped(netcdf(wind), netcdf(later)), **place).quality.rows == 2
+    apart = zipped(*(netcdf(era5()[[name]]) for name in era5()))
+    assert_series(read(apart, **place), 111, 270)
 
 
 def test_final_and_preliminary_era5_are_joined():
@@ -226,9 +227,9 @@ def test_a_long_gzipped_file_is_read_whole():
     assert read(gzip.compress(content, 1)).quality.rows == 300_000
 
 
-def test_another_zip_archive_is_refused():
+def test_a_zip_within_a_zip_is_refused():
     with pytest.raises(InputError, match="unpack it"):
-        read(zipped(b"time,mwd,wdir\n"))
+        read(zipped(zipped(b"time,mwd,wdir\n")))
 
 
 def huge_gzip():

@@ -80,11 +80,16 @@ def test_a_realtime_file_is_sorted_and_keeps_rows_without_waves():
     assert angles(loaded) == [(None, 200), (140, 210)]
 
 
-def test_a_file_without_a_complete_row_can_be_appended_but_is_no_dataset():
+def test_a_direction_that_is_never_valid_leaves_a_station_with_the_other():
     loaded = read(HEADER, "2001 01 01 00 120 5.0 99.00 999 1010.0 12.0 99.00")
-    assert angles(loaded) == [(None, 120)]
-    with pytest.raises(InputError, match=r"column MWD \(phi, wave direction\) is never valid"):
-        require_dataset(loaded)
+    require_dataset(loaded)
+    assert (angles(loaded), loaded.quality.rows, loaded.quality.left_out) == ([(None, 120)], 1, {})
+    assert "MWD is never valid" in loaded.quality.notes[0]
+
+
+def test_a_column_that_holds_no_angles_is_refused_as_a_direction():
+    with pytest.raises(InputError, match=r"column b \(theta, wind direction\) is never valid"):
+        require_dataset(read_hourly("mwd,b", "10,1013", theta="b"))
 
 
 def test_a_path_and_gzip_are_read_whatever_the_name(tmp_path):
@@ -421,5 +426,5 @@ def test_a_damaged_file_is_refused_or_gives_sound_data(content, edits):
     data, quality = loaded.data, loaded.quality
     values = np.array(data.angles if hasattr(data, "angles") else [*data.x, *data.y])
     assert not ((values < 0) | (values >= math.tau)).any()
-    assert quality.rows == (~np.isnan(values)).all(axis=0).sum()
+    assert quality.rows == data.complete.sum()
     assert quality.rows + sum(quality.left_out.values()) == quality.rows_read

@@ -1,19 +1,15 @@
-"""What every format is reduced to, and how the header is found among title rows."""
+"""Find the header among a file's first rows, and what the rows around it state."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-import pandas as pd
-
-from toruscast.errors import TooLargeError
-from toruscast.io.columns import Mask
-from toruscast.io.headings import Heading, heading, meaning
 from toruscast.io.options import PAIR_FIELDS, ReadOptions
-
-MAX_COLUMNS = 1000
-MISSING_MARKS = ["MM", "-", "--", "---", "?", "."]
+from toruscast.io.tables.facts import Facts, described_columns, title_facts
+from toruscast.io.tables.headings import Heading, heading, in_context, meaning
+from toruscast.io.tables.table import MAX_COLUMNS, limit_columns
+from toruscast.io.tables.units import KNOWN_UNITS
 
 _VALUE = re.compile(
     r"[-+−]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s?°?$|\d+[-/.:]\w+[-/.:]\d|\d+:\d\d"
@@ -21,35 +17,12 @@ _VALUE = re.compile(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Body:
-    """The cells of some columns, keyed by position and indexed by the file's own row numbers."""
-
-    cells: pd.DataFrame
-    row_word: str
-    malformed: Mask | None = None
-    """Rows whose cells may have been cut or shifted."""
-    not_data: Mask | None = None
-    """Comments and blank lines."""
-    notes: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    """A file's columns, of which only the ones that are needed get read."""
-
-    headings: list[Heading]
-    read: Callable[[Sequence[Heading]], Body]
-    title: str = ""
-    """The text above the header."""
-
-
 class Header(NamedTuple):
     known: int
     """How many of its names are recognised, or were given by the user."""
     headings: list[Heading]
     first_data_row: int
-    title: str
+    facts: Facts
 
 
 def is_comment(first_cell: str) -> bool:
@@ -67,6 +40,8 @@ def find_header(head: Iterable[Sequence[str]], options: ReadOptions) -> Header |
         values = _is_values(row)
         rows.append(row)
         is_data.append(values and not is_comment(row[0]))
+        if number - 1 in candidates and _is_units_of(row, rows[number - 1], wanted):
+            continue
         if not values and sum(map(bool, row)) >= 2:
             candidates[number] = (_known(row, wanted), not is_comment(row[0]), len(row))
         elif is_data[-1] and len(row) > 2 and candidates:
@@ -80,10 +55,16 @@ def find_header(head: Iterable[Sequence[str]], options: ReadOptions) -> Header |
     first = next((n for n in range(number + 1, len(rows)) if is_data[n]), len(rows))
     if first == len(rows) and not known:
         return None
-    if len(rows[number]) > MAX_COLUMNS:
-        raise TooLargeError(f"There are more than {MAX_COLUMNS} columns; send only those needed.")
-    title = " ".join(cell for row in rows[:number] for cell in row)
-    return Header(known, _headings(rows[number], rows[number + 1 : first]), first, title)
+    limit_columns(len(rows[number]))
+    title, example = rows[:number], rows[first] if first < len(rows) else []
+    headings = _headings(title, rows[number], rows[number + 1 : first], example)
+    return Header(known, headings, first, title_facts(title))
+
+
+def _is_units_of(row: Sequence[str], above: Sequence[str], wanted: set[str]) -> bool:
+    """NDBC's units row, with its `yr mo dy hr mn sec`, may have pass for a header."""
+    units = sum(cell.casefold() in KNOWN_UNITS for cell in row)
+    return len(row) == len(above) and units >= 2 and _known(above, wanted) >= 2
 
 
 def _trimmed(row: Sequence[str]) -> list[str]:
@@ -96,7 +77,7 @@ def _trimmed(row: Sequence[str]) -> list[str]:
 def _names_angles(row: Sequence[str], wanted: set[str]) -> bool:
     """Whether this is surely the header, and not a table of facts about the station."""
     names = [meaning(cell) for cell in row]
-    return any(name.role in ("phi", "x_phi") or name.key in wanted for name in names)
+    return any(name.role in ("phi", "theta", "x_phi") or name.key in wanted for name in names)
 
 
 def _is_values(row: Sequence[str]) -> bool:
@@ -112,36 +93,25 @@ def _known(row: Sequence[str], wanted: set[str]) -> int:
     return sum(name.role is not None or name.key in wanted for name in meanings)
 
 
-def _headings(names: Sequence[str], below: Sequence[Sequence[str]]) -> list[Heading]:
+def _headings(
+    title: Sequence[Sequence[str]],
+    names: Sequence[str],
+    below: Sequence[Sequence[str]],
+    example: Sequence[str],
+) -> list[Heading]:
     names = [names[0].lstrip("#% "), *names[1:]]
     unit_rows = [row for row in below if 0 < len(row) <= len(names) and _is_units(row, names)]
-    headings = [
-        heading(i, name, ", ".join(row[i] for row in unit_rows if i < len(row) and row[i]))
-        for i, name in enumerate(names)
-    ]
-    return _with_calendar_roles(headings)
+    described = described_columns(title, names)
+    headings = []
+    for i, name in enumerate(names):
+        remark, standard_name = described.get(name, ("", ""))
+        units = [*(row[i] for row in unit_rows if i < len(row)), remark]
+        column = heading(i, name, ", ".join(filter(None, units)), standard_name)
+        headings.append(replace(column, example=example[i]) if i < len(example) else column)
+    return in_context(headings)
 
 
 def _is_units(row: Sequence[str], names: Sequence[str]) -> bool:
     if is_comment(row[0]) and len(row) != len(names):
         return False
     return not any(cell.casefold() in ("na", "nan", "null") for cell in row) and row != names
-
-
-def _with_calendar_roles(headings: list[Heading]) -> list[Heading]:
-    """Beside a year, `DD` is the day and not the wind, and `MM` the month, but `mm` the minute."""
-    roles = {column.role for column in headings}
-    both = sorted((c for c in headings if c.key == "mm"), key=lambda column: column.name != "MM")
-    follows = {"month": "year", "minute": "hour"}
-    vacant = [role for role, after in follows.items() if role not in roles and after in roles]
-    dated = "year" in roles and "day" not in roles and ("month" in roles or bool(both))
-    days = [column for column in headings if column.key == "dd" and dated]
-    changes = {**dict(zip(both, vacant, strict=False)), **dict.fromkeys(days[:1], "day")}
-    return [replace(c, role=changes[c], rank=0) if c in changes else c for c in headings]
-
-
-def is_ndbc(headings: Sequence[Heading]) -> bool:
-    return [column.key for column in headings[:4]] in (
-        ["yy", "mm", "dd", "hh"],
-        ["yyyy", "mm", "dd", "hh"],
-    )

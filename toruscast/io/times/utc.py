@@ -21,6 +21,7 @@ NO_TIME = np.datetime64("NaT", "s")
 _EARLIEST = np.datetime64("1700-01-01", "s")
 _CLOCK_SKEW_SECONDS = 3600
 PLAIN_ISO = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)(?:\.0+)?(Z|\+00:00)?", re.ASCII)
+_FRACTION = re.compile(r"(?:\d[:.]\d\d[:.]\d\d|T\d{6})[.,](\d*[1-9])")
 _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
 _SECOND = timedelta(seconds=1)
@@ -85,6 +86,28 @@ def cast_plain_iso(cells: NDArray[np.bytes_]) -> tuple[Times, Mask] | None:
     except ValueError:
         return None
     return time, np.full(len(time), layout[2] is None)
+
+
+def refuse_subsecond_steps(time: Times, stamps: Any, place: Place) -> None:
+    """A series counts in seconds, and would merge different `stamps` that share one."""
+    steps = np.diff(time.view(np.int64))
+    if (steps > 0).all() or (steps < 0).all():
+        return
+    order = np.argsort(time.view(np.int64), kind="stable")
+    shared = np.flatnonzero(time[order[1:]] == time[order[:-1]])
+    if not len(shared):
+        return
+    rows = np.stack([order[shared], order[shared + 1]])
+    written = np.asarray(stamps, dtype=object if isinstance(stamps, list) else None)[rows]
+    if written.dtype.kind not in "Mfiu":
+        fractions = [_FRACTION.search(str(stamp)) for stamp in written.ravel().tolist()]
+        written = np.array([found[1] if found else "" for found in fractions]).reshape(2, -1)
+    if (differ := written[0] != written[1]).any():
+        one, other = rows[:, differ.argmax()].tolist()
+        raise InputError(
+            f"{place(other)}: its time is under a second from that of {place(one).lower()}; "
+            "average the rows to one a second or fewer."
+        )
 
 
 def to_utc(time: Times, local: Mask, zone: str | None, place: Place) -> Times:

@@ -6,33 +6,34 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from toruscast.circular.angles import Indices
 from toruscast.errors import InputError
 from toruscast.io.assembly import Account
-from toruscast.io.cells import numbers
 from toruscast.io.columns import Column, Mask
-from toruscast.io.headings import Heading, meaning
-from toruscast.io.table import Body
-from toruscast.io.units import KNOWN_UNITS
-
-_ANGLE_ROLES = (None, "phi", "theta", "x_phi", "x_theta", "y_phi", "y_theta")
+from toruscast.io.tables.cells import numbers
+from toruscast.io.tables.headings import ANGLE_ROLES, Heading, meaning
+from toruscast.io.tables.table import Body, Cells
+from toruscast.io.tables.units import KNOWN_UNITS
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    cells: pd.DataFrame
+    cells: dict[int, Cells]
     numbers: dict[Heading, Column]
     measured: Mask
     """Which rows have a number in some measured column."""
     row_word: str
+    row_numbers: Indices
 
     def place(self, row: int) -> str:
-        return f"{self.row_word.capitalize()} {self.cells.index[row]}"
+        return f"{self.row_word.capitalize()} {self.row_numbers[row]}"
 
     def take(self, rows: Mask) -> "Rows":
         if rows.all():
             return self
         columns = {heading: column.take(rows) for heading, column in self.numbers.items()}
-        return Rows(self.cells[rows], columns, self.measured[rows], self.row_word)
+        cells = {position: column[rows] for position, column in self.cells.items()}
+        return Rows(cells, columns, self.measured[rows], self.row_word, self.row_numbers[rows])
 
 
 def data_rows(
@@ -41,6 +42,7 @@ def data_rows(
     measured: Sequence[Heading],
     account: Account,
     *,
+    timed: bool = True,
     in_place: bool = False,
 ) -> Rows:
     """The rows that may hold data, with their `measured` columns as numbers.
@@ -50,17 +52,18 @@ def data_rows(
     """
     columns = {
         heading: numbers(
-            body.cells[heading.position], heading.name, compass=heading.role in _ANGLE_ROLES
+            body.cells[heading.position], heading.name, compass=heading.role in (None, *ANGLE_ROLES)
         )
         for heading in measured
     }
     has_number = np.any([~np.isnan(column.values) for column in columns.values()], axis=0)
     has_words = np.any([column.reasons != 0 for column in columns.values()], axis=0)
-    rows = Rows(body.cells, columns, has_number, body.row_word)
-    _refuse_other_header(rows.take(has_words & ~has_number), wanted)
+    rows = Rows(body.cells, columns, has_number, body.row_word, body.row_numbers)
+    if (wordy := has_words & ~has_number).any():
+        _refuse_other_header(rows.take(wordy), wanted)
 
     # Without a time to vouch for it, a row without numbers is not a row of data.
-    kept = has_number if len(wanted) == len(measured) and not in_place else np.ones_like(has_number)
+    kept = np.ones_like(has_number) if timed or in_place else has_number
     if body.not_data is not None:
         kept = kept & ~body.not_data
     if body.malformed is not None and in_place:
@@ -75,9 +78,8 @@ def data_rows(
 
 def _refuse_other_header(wordy: Rows, wanted: Sequence[Heading]) -> None:
     """Files that were joined end to end repeat their header, and must agree on it."""
-    if wordy.cells.empty:
-        return
-    distinct = wordy.cells.drop_duplicates()
+    cells = {position: column.array for position, column in wordy.cells.items()}
+    distinct = pd.DataFrame(cells, index=wordy.row_numbers).drop_duplicates()
     for number, row in zip(distinct.index[:1000], distinct.to_dict("records"), strict=False):
         written = (heading for heading in wanted if pd.notna(row[heading.position]))
         names = {heading: meaning(str(row[heading.position])) for heading in written}

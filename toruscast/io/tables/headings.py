@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
 from toruscast.data.conventions import Direction
 from toruscast.errors import InputError
-from toruscast.io.units import KNOWN_UNITS, unit_words
+from toruscast.io.tables.units import KNOWN_UNITS, is_no_angle, unit_words
 
 _DIR = "(from|to)?(dir|dirn|direction)(from|to|towards?)?"
 # For each role, patterns for a name in lower case without its punctuation, unit and height.
@@ -17,17 +17,30 @@ _DIR = "(from|to)?(dir|dirn|direction)(from|to|towards?)?"
 _PATTERNS = {
     "phi": (
         "phi",
-        f"mwd|thq|vmdr|mdir|wvdir|(seasurface)?(mean)?waves?(mean)?{_DIR}(mean)?",
-        f"pdir|dp|dirp|vped|pwd|(peak|dominant)wave{_DIR}|(wave)?peak{_DIR}"
-        f"|seasurfacewave{_DIR}atvariancespectraldensitymaximum?",
+        f"mwd|thq|vmdr|mdir|wvdir|(seasurface)?(mean|avg)?waves?(mean)?{_DIR}(mean|avg)?"
+        "|(mean)?directionofwaves|direc(c|ción)?mediadeproced(encia)?|vågriktning(medel)?",
+        "dm|dirm|wavedm|dmean",
+        "dpm",
+        f"pdir|dp|dirp|dpeak|wavedp|vped|pwd|(peak|dominant)wave{_DIR}|(wave)?peak{_DIR}"
+        f"|wave{_DIR}peak|seasurfacewave{_DIR}atvariancespectraldensitymaximum?",
     ),
-    "theta": ("theta", rf"(wdir|wd|dd|drct|(mean|avg)?wi?nd{_DIR})\d*"),
+    "theta": (
+        "theta",
+        rf"(wdir|wd|dd|drct|(mean|avg)?wi?nd{_DIR}(mean|avg)?)\d*|vindr[ie]k?tning"
+        "|windricht[iu]ng|directionduvent|direc(c|ción)?(deproced(encia)?)?delviento",
+    ),
+    # Of waves or of wind, as the other columns show.
+    "direction": (f"(mean|avg)?{_DIR}(mean|avg)?",),
     "wind_u": ("u10|u|uwnd|uwind|windu|u10m|eastwardwind|ucomponentofwind",),
     "wind_v": ("v10|v|vwnd|vwind|windv|v10m|northwardwind|vcomponentofwind",),
-    "wind_speed": (r"(wspd|ws|ff|si10|(mean|avg)?wi?nd(speed|spd))\d*",),
+    "wind_speed": (
+        r"(wspd|wsp|ws|ff|si10|(mean|avg)?wi?nd(speed|spd)(mean|avg)?)\d*|vindhastig(het|hed)"
+        "|windgeschwindigkeit|windsnelheid|vitesseduvent|velocidaddelviento",
+    ),
     "wave_height": (
         "wvht|hs|hm0|swh|vhm0|hsig|(sig|significant)?wave(height|ht)"
-        "|seasurfacewavesignificantheight|significantheightofcombinedwindwavesandswell",
+        "|seasurfacewavesignificantheight|significantheightofcombinedwindwavesandswell"
+        "|wavehs|våghöjd|alturasignif(icante)?deloleaje",
     ),
     "pressure": (
         "msl|mslp|slp|prmsl|(mean)?sealevelpressure|pressuremsl|airpressureat(mean)?sealevel",
@@ -36,11 +49,11 @@ _PATTERNS = {
     "time": (
         "validtime",
         "time|datetime|dateandtime|timestamp|isotime|obstime|observationtime|observedat"
-        "|epoch(time|seconds)?|unix(time|timestamp)?",
+        "|epoch(time|seconds)?|unix(time|timestamp)?|tid|zeit|heure|hora",
         "utc|gmt|hhmm|clock|timeofday",
         "t|ts",
     ),
-    "date": ("date|yyyymmdd|obsdate",),
+    "date": ("date|yyyymmdd|obsdate|datum|dato|fecha",),
     "year": ("yy|yyyy|yr|year",),
     "month": ("month|mo|mon",),
     "day": ("day|dy",),
@@ -49,10 +62,14 @@ _PATTERNS = {
     "second": ("ss|second", "seconds|secs?"),
     "half": ("ampm",),
     "zone": ("timezone|tz|(utc|gmt|tz|timezone)offset",),
-    "site": (
-        "(station|buoy|site|platform|wmo)(id|name|code|number|no)?|stn"
-        "|location|lat|latitude|lon|longitude",
+    "station": (
+        "(station|buoy|site|platform|wmo|spotter)(id|code|number|no)|stn",
+        "station|buoy|site|platform|wmo",
+        "(station|buoy|site|platform)name",
     ),
+    "location": ("location",),
+    "latitude": ("lat|latitude",),
+    "longitude": ("lon|longitude",),
     "x_phi": ("xphi|phix",),
     "x_theta": ("xtheta|thetax",),
     "y_phi": ("yphi|phiy",),
@@ -63,6 +80,12 @@ _ROLES = [
     for role, patterns in _PATTERNS.items()
     for rank, pattern in enumerate(patterns)
 ]
+CALENDAR = ("year", "month", "day")
+CLOCK = ("hour", "minute", "second")
+TIME_ROLES = ("time", "date", *CALENDAR, *CLOCK)
+ANGLE_ROLES = ("phi", "theta", "direction", "x_phi", "x_theta", "y_phi", "y_theta")
+PEAK_RANK = 3
+
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _HEIGHT = re.compile(r"(?:(?<![a-z])at[ _]?)?(?<!\d)(\d+)[ _]?m(?![a-z/])")
 # Not any "to": a heading may also say "0 to 360", "relative to north" or "according to WMO".
@@ -114,6 +137,14 @@ def _meaning(name: str) -> Meaning:
     )
 
 
+class FlagMeaning(NamedTuple):
+    """As in CF: it holds where a cell's bits within `mask` equal `value`."""
+
+    meaning: str
+    value: int
+    mask: int = -1
+
+
 @dataclass(frozen=True)
 class Heading:
     """One column of a file."""
@@ -121,25 +152,80 @@ class Heading:
     position: int
     name: str
     role: str | None
-    rank: int
+    rank: float
+    """Of several columns with one role, the lowest has the best claim."""
     key: str
     height: str | None
     remark: str
     """What the file says of its unit or zone: in brackets, a units row or an attribute."""
     direction: Direction | None
+    example: str = ""
+    """Its first cell, in a file of text."""
+    valid_range: tuple[float, float] | None = None
+    flagged_by: tuple[str, ...] = ()
+    """The columns that the file names as its quality flags."""
+    flag_meanings: tuple[FlagMeaning, ...] = ()
+    """For a quality flag, what its codes mean."""
 
     @property
     def unit_words(self) -> list[str]:
         return unit_words(self.remark)
 
 
-def heading(position: int, name: str, unit: str = "", standard_name: str = "") -> Heading:
-    name = " ".join(name[:_LONGEST_NAME].split())
-    own, standard = meaning(name), meaning(standard_name)
-    remark = ", ".join(filter(None, (unit[:_LONGEST_NAME].strip(), own.remark)))
-    known = own if own.role and (own.role == "time" or not standard.role) else standard
-    direction = _stated_direction(standard_name) or _stated_direction(f"{name}, {remark}")
-    return Heading(position, name, known.role, known.rank, own.key, own.height, remark, direction)
+@lru_cache(maxsize=1024)
+def _heading(position: int, name: str, unit: str, standard_name: str, long_name: str) -> Heading:
+    own = meaning(name)
+    remark = ", ".join(filter(None, (unit, own.remark)))
+    role, rank = _role(own, standard_name)
+    if role in ANGLE_ROLES and is_no_angle(remark):
+        role = None
+    statements = map(_stated_direction, (standard_name, f"{name}, {remark}", long_name))
+    direction = next(filter(None, statements), None)
+    return Heading(position, name, role, rank, own.key, own.height, remark, direction)
+
+
+def heading(
+    position: int, name: str, unit: str = "", standard_name: str = "", long_name: str = ""
+) -> Heading:
+    texts = (name, unit, standard_name, long_name)
+    return _heading(position, *(" ".join(text[:_LONGEST_NAME].split()) for text in texts))
+
+
+def _role(own: Meaning, standard_name: str) -> tuple[str | None, float]:
+    """A CF standard name says what a variable is, whatever it is called."""
+    standard = meaning(standard_name)
+    if own.role in ("time", *ANGLE_ROLES[3:]) or not (standard.role or "_" in standard_name):
+        return own.role, own.rank
+    # Some providers give a peak and a mean direction the same standard name.
+    is_peak = own.role == standard.role == "phi" and own.rank >= PEAK_RANK
+    return standard.role, standard.rank + is_peak / 2
+
+
+def in_context(headings: list[Heading]) -> list[Heading]:
+    """Settle the names that only their neighbours explain."""
+    roles = {column.role for column in headings}
+    changes: dict[Heading, tuple[str | None, int]] = {}
+    if "year" in roles or "hour" in roles:
+        changes = {column: (role, 0) for column, role in _calendar_roles(headings, roles).items()}
+    waves = bool(roles & {"phi", "wave_height"})
+    has_wind = "theta" in roles or "wind_u" in roles
+    wind_wanted = "wind_speed" in roles and not has_wind
+    if waves != wind_wanted:
+        role = ("phi", 2) if waves else ("theta", 2)
+        changes |= {column: role for column in headings if column.role == "direction"}
+    return [
+        replace(c, role=changes[c][0], rank=changes[c][1]) if c in changes else c for c in headings
+    ]
+
+
+def _calendar_roles(headings: Sequence[Heading], roles: set[str | None]) -> dict[Heading, str]:
+    """Beside a year, `DD` is the day and not the wind, and `MM` the month, but `mm` the minute."""
+    both = sorted((c for c in headings if c.key in ("mm", "m")), key=lambda c: c.name != "MM")
+    follows = {"month": "year", "minute": "hour"}
+    vacant = [role for role, after in follows.items() if role not in roles and after in roles]
+    dated = "year" in roles and "day" not in roles and ("month" in roles or bool(both))
+    days = [column for column in headings if column.key in ("dd", "d") and dated]
+    return {**dict(zip(both, vacant, strict=False)), **dict.fromkeys(days[:1], "day")}
 
 
 def _stated_direction(text: str) -> Direction | None:
@@ -159,19 +245,23 @@ def best_matches(headings: Sequence[Heading], role: str) -> list[Heading]:
     return [column for column in matches if column.rank == best]
 
 
-def named(headings: Sequence[Heading], name: str, field: str) -> Heading:
-    """The column that the user named. Case, punctuation and the unit may differ."""
+def called(headings: Sequence[Heading], name: str) -> list[Heading]:
+    """The columns of this name. Case, punctuation and the unit may differ."""
     wanted = heading(0, name)
-    matches = [column for column in headings if column.name == wanted.name] or [
+    return [column for column in headings if column.name == wanted.name] or [
         column
         for column in headings
         if wanted.key and (column.key, column.height) == (wanted.key, wanted.height)
     ]
-    if not matches:
-        raise InputError(
-            f"{field}: there is no column {name!r}; set {field} to one of {listed(headings)}."
-        )
-    return only(matches, field, headings)
+
+
+def named(headings: Sequence[Heading], name: str, field: str) -> list[Heading]:
+    """As `called`, for a column that must be there."""
+    if matches := called(headings, name):
+        return matches
+    raise InputError(
+        f"{field}: there is no column {name!r}; set {field} to one of {listed(headings)}."
+    )
 
 
 def only(matches: Sequence[Heading], field: str, headings: Sequence[Heading]) -> Heading:
@@ -194,6 +284,6 @@ def only(matches: Sequence[Heading], field: str, headings: Sequence[Heading]) ->
 
 
 def listed(headings: Sequence[Heading]) -> str:
-    names = [column.name for column in headings if column.name]
+    names = list(dict.fromkeys(column.name for column in headings if column.name))
     more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     return ", ".join(names[:_MOST_LISTED]) + more

@@ -8,11 +8,11 @@ import pandas as pd
 
 from toruscast.data.observations import Times
 from toruscast.errors import InputError
-from toruscast.io.cells import texts
-from toruscast.io.headings import Heading
 from toruscast.io.options import ReadOptions
-from toruscast.io.rows import Rows
-from toruscast.io.timing import RowTimes
+from toruscast.io.series.rows import Rows
+from toruscast.io.tables.cells import mostly_numbers, texts
+from toruscast.io.tables.headings import Heading
+from toruscast.io.times.row_times import RowTimes
 
 _ZONE = (
     r"\b(local|lt|([abcehijklmp]|a[cekw]|nz)[sd]t|[cew]es?t)\b(?<!not local)"
@@ -27,19 +27,16 @@ _ZONE_OF_TIMES = (
 _UTC = re.compile(r"(etc/)?(utc|gmt|z)?[-+]?[0:.]*")
 _GOING_TO = re.compile(r"(going|travell?ing|blowing|propagating) to|oceanographic convention")
 _SET_ZONE = 'set timezone to a zone such as "Europe/Oslo", or to an offset.'
-_POSITION = ("location", "lat", "latitude", "lon", "longitude")
 
 
-def check_zone(
-    times: RowTimes, rows: Rows, zones: Sequence[Heading], title: str, options: ReadOptions
-) -> list[str]:
-    """Before times are taken as UTC: refuse a zone that the file gives them, and note any other."""
-    if options.timezone or not times.any_local:
-        return []
+def check_zone(times: RowTimes, rows: Rows, zones: Sequence[Heading], title: str) -> list[str]:
+    """Before local times are given a zone: refuse one that the file names, and note any other."""
     marks = {
         repr(column.name): _found(_ZONE, f"{column.name} {column.remark}") for column in times.used
     }
     for column in zones:
+        if _is_wave_period(rows, column):
+            continue
         others = (zone for zone in _distinct(rows, column) if not _UTC.fullmatch(zone))
         marks[f"the column {column.name!r}"] = next(others, None)
     marks["the title"] = _found(_ZONE_OF_TIMES, title)
@@ -51,6 +48,15 @@ def check_zone(
     if zone := _found(_ZONE, title):
         return [f"The times were taken as UTC; the title says {zone!r}. If need be, {_SET_ZONE}"]
     return []
+
+
+def _is_wave_period(rows: Rows, column: Heading) -> bool:
+    """Tz is also the zero-crossing period. A zone's offset takes two values at most."""
+    periods = mostly_numbers(rows.cells[column.position]) if column.key == "tz" else None
+    if periods is None:
+        return False
+    distinct = np.unique(periods[~np.isnan(periods)])
+    return column.name.startswith("Tz") or len(distinct) > 2 or bool((distinct % 0.25).any())
 
 
 def check_convention(angles: Sequence[Heading], title: str, options: ReadOptions) -> None:
@@ -65,13 +71,6 @@ def check_convention(angles: Sequence[Heading], title: str, options: ReadOptions
 
 def require_one_series(time: Times, rows: Rows, sites: Sequence[Heading]) -> None:
     """Rows are merged by time, which must not blend two stations, or the hours of a day."""
-    for site in sites:
-        # A position may drift; a name does not.
-        if site.key not in _POSITION and len(names := _distinct(rows, site)) > 1:
-            raise InputError(
-                f"{site.name} has both {names[0]!r} and {names[1]!r}, "
-                "so the file holds several places; send one place at a time."
-            )
     steps = np.diff(time.view(np.int64))
     if (steps > 0).all() or (steps < 0).all():
         return

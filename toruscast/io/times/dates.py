@@ -13,7 +13,7 @@ from toruscast.data.observations import Times
 from toruscast.errors import InputError
 from toruscast.io.columns import Mask
 from toruscast.io.options import DateOrder
-from toruscast.io.times import NO_TIME, parse_iso
+from toruscast.io.times.utc import NO_TIME, parse_iso
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -33,6 +33,12 @@ _DATE = re.compile(
     r"(\d{1,4}|[a-z]+)(?:st|nd|rd|th)?[-/., ]+"
     r"(\d\d?|[a-z]+)(?:st|nd|rd|th)?[-/., ]+(\d{1,4})[., ]*",
     re.ASCII,
+)
+_SPACED = re.compile(r"(\d{4} \d\d? \d\d?)((?: \d\d){1,3})", re.ASCII)
+_SINCE = re.compile(
+    r"\b(?:(?P<milliseconds>ms|msecs?|milliseconds?)|(?P<seconds>s|secs?|seconds?)"
+    r"|(?P<minutes>mins?|minutes?)|(?P<hours>h|hrs?|hours?)|(?P<days>d|days?)) +since",
+    re.IGNORECASE,
 )
 _LONGEST_STAMP = 64
 
@@ -57,8 +63,14 @@ def after(midnight: Times | np.datetime64, seconds: Floats) -> Times:
     )
 
 
-def read_stamps(texts: list[str], order: DateOrder | None) -> tuple[Times, Mask]:
-    """Dates with or without a clock as times (NaT where unreadable), and which had no offset."""
+def read_stamps(
+    texts: list[str], order: DateOrder | None, usual: DateOrder | None = None
+) -> tuple[Times, Mask, DateOrder | None]:
+    """Dates with or without a clock as times (NaT where unreadable).
+
+    Also which had no offset, and the order of day and month if it mattered. The `usual` order
+    counts where the dates show none.
+    """
     if any(text[:4].isdigit() for text in texts[:: len(texts) // 50 + 1]):
         time, local = parse_iso(texts)
     else:
@@ -68,8 +80,30 @@ def read_stamps(texts: list[str], order: DateOrder | None) -> tuple[Times, Mask]
         days, clocks = zip(*map(_halves, np.array(texts, dtype=object)[rest]), strict=True)
         codes, dates = pd.factorize(np.array(days, dtype=object))
         seconds, local[rest] = read_clocks(clocks)
-        time[rest] = after(_read_dates(dates.tolist(), order)[codes], seconds)
-    return time, local
+        midnights, order = _read_dates(dates.tolist(), order, usual)
+        time[rest] = after(midnights[codes], seconds)
+    return time, local, order
+
+
+def read_formatted(texts: list[str], time_format: str) -> tuple[Times, Mask]:
+    """Times in the codes of `strptime` (NaT where they do not fit), and which had no offset."""
+    try:
+        if "%y" not in time_format.casefold():
+            raise ValueError("it has no year")
+        time = pd.to_datetime(
+            [text.strip() for text in texts], format=time_format, errors="coerce", utc=True
+        )
+    except (ValueError, re.error) as error:
+        raise InputError(
+            f'time_format: {time_format!r} cannot be used ({error}); write it as "%d%m%Y %H%M".'
+        ) from None
+    local = np.full(len(texts), "%z" not in time_format.casefold())
+    return time.tz_convert(None).to_numpy("datetime64[s]"), local
+
+
+def spelled_out(units: str) -> str:
+    """CF's `s since` and `hr since` as `seconds since` and `hours since`."""
+    return _SINCE.sub(lambda found: f"{found.lastgroup} since", units)
 
 
 def _halves(stamp: str) -> tuple[str, str]:
@@ -77,6 +111,8 @@ def _halves(stamp: str) -> tuple[str, str]:
     if ":" in clock[1:3]:
         return day, clock
     stamp = " ".join(stamp[:_LONGEST_STAMP].lower().split())
+    if spaced := _SPACED.fullmatch(stamp):
+        return spaced[1], ":".join([*spaced[2].split(), "00"][:3])
     start = _CLOCK_START.search(stamp)
     return (stamp[: start.start()], stamp[start.end() :]) if start else (stamp, "0:00")
 
@@ -114,16 +150,18 @@ def clock_seconds(hour: Any, minute: Any, second: Any) -> Floats:
     return np.where(real & (seconds <= 86400), seconds, np.nan)
 
 
-def _read_dates(texts: list[str], order: DateOrder | None) -> Times:
+def _read_dates(
+    texts: list[str], order: DateOrder | None, usual: DateOrder | None
+) -> tuple[Times, DateOrder | None]:
     texts = [text[:_LONGEST_STAMP].lower() for text in texts]
     found = [match.groups() if (match := _DATE.fullmatch(text)) else None for text in texts]
     if order is None:
-        order = _shown_order({text: p for text, p in zip(texts, found, strict=True) if p})
-    parts = [_year_month_day(fields, order) if fields else (0, 0, 0) for fields in found]
-    return from_parts(*np.array(parts, dtype=float).T)
+        order = _shown_order({text: p for text, p in zip(texts, found, strict=True) if p}, usual)
+    parts = [_year_month_day(fields, order or "dmy") if fields else (0, 0, 0) for fields in found]
+    return from_parts(*np.array(parts, dtype=float).T), order
 
 
-def _shown_order(dates: dict[str, tuple[str, ...]]) -> DateOrder:
+def _shown_order(dates: dict[str, tuple[str, ...]], usual: DateOrder | None) -> DateOrder | None:
     open_dates = {
         text: [int(field) for field in fields]
         for text, fields in dates.items()
@@ -131,6 +169,8 @@ def _shown_order(dates: dict[str, tuple[str, ...]]) -> DateOrder:
     }
     ask = 'set date_order to "dmy" or "mdy"'
     if short := [text for text in open_dates if len(dates[text][2]) <= 2]:
+        if usual:
+            return usual
         raise InputError(f'date_order: the year in {short[0]!r} is unclear; {ask}, or to "ymd".')
     day_first = [text for text, (one, two, _) in open_dates.items() if 31 >= one > 12 >= two]
     month_first = [text for text, (one, two, _) in open_dates.items() if 31 >= two > 12 >= one]
@@ -139,12 +179,14 @@ def _shown_order(dates: dict[str, tuple[str, ...]]) -> DateOrder:
             f"date_order: {day_first[0]!r} has the day first, but {month_first[0]!r} the month; "
             "write all dates in one order."
         )
+    if day_first or month_first:
+        return "mdy" if month_first else "dmy"
     unclear = [text for text, (one, two, _) in open_dates.items() if one != two]
-    if unclear and not (day_first or month_first):
+    if unclear and usual in (None, "ymd"):
         raise InputError(
             f"date_order: day and month cannot be told apart in {unclear[0]!r}; {ask}."
         )
-    return "mdy" if month_first else "dmy"
+    return usual if unclear else None
 
 
 def _year_month_day(fields: tuple[str, ...], order: DateOrder) -> tuple[int, int, int]:

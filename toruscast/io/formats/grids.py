@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from toruscast.circular.angles import Floats
 from toruscast.data.limits import limit_unpacked
 from toruscast.errors import InputError
 from toruscast.io.options import ReadOptions
+from toruscast.io.positions import Position, position_at, typical_position
 
-_EARTH_RADIUS_KM = 6371
 _WORKING_BYTES_PER_POINT = 64
 
 
 class Point(NamedTuple):
     indices: dict[Hashable, int]
     place: str
+    position: Position | None
 
 
 def nearest_point(
@@ -44,9 +44,9 @@ def nearest_point(
     if options.latitude is None or options.longitude is None:
         raise InputError(f"The file is a grid over {span}; set latitude and longitude.")
 
-    distance = _kilometres(latitude, longitude, options.latitude, options.longitude)
+    distance = Position(options.latitude, options.longitude).kilometres_to(latitude, longitude)
     best = int(np.nanargmin(distance))
-    around = _kilometres(latitude, longitude, latitude[best], longitude[best])
+    around = Position(latitude[best], longitude[best]).kilometres_to(latitude, longitude)
     # Of a point's four nearest neighbours, the farthest gives the size of its cell.
     if distance[best] > np.sort(around[~np.isnan(around)])[:5].max():
         raise InputError(
@@ -55,7 +55,20 @@ def nearest_point(
         )
     indices = map(int, np.unravel_index(best, list(sizes.values())))
     place = f"latitude {latitude[best]:g}, longitude {longitude[best]:g}"
-    return Point(dict(zip(sizes, indices, strict=True)), f"{place} ({distance[best]:.0f} km away)")
+    return Point(
+        dict(zip(sizes, indices, strict=True)),
+        f"{place} ({distance[best]:.0f} km away)",
+        position_at(latitude[best], longitude[best]),
+    )
+
+
+def fixed_position(dataset: xr.Dataset) -> Position | None:
+    """Of a file that holds one place, or a mooring that swings about it."""
+    north, east = (_coordinate(dataset, name) for name in ("latitude", "longitude"))
+    if north is None or east is None or not (north.size and east.size):
+        return None
+    limit_unpacked(north.nbytes + east.nbytes)
+    return typical_position(north.values.ravel(), east.values.ravel())
 
 
 def _coordinate(dataset: xr.Dataset, name: str) -> xr.Variable | None:
@@ -63,13 +76,3 @@ def _coordinate(dataset: xr.Dataset, name: str) -> xr.Variable | None:
         if str(key).lower() in (name, name[:3]) or str(variable.attrs.get("standard_name")) == name:
             return variable
     return None
-
-
-def _kilometres(latitude: Floats, longitude: Floats, to_north: float, to_east: float) -> Floats:
-    """Along the great circle, so that 350° and −10° east are one meridian."""
-    here, there, apart = np.radians(latitude), np.radians(to_north), np.radians(longitude - to_east)
-    half_chord = (
-        np.sin((here - there) / 2) ** 2 + np.cos(here) * np.cos(there) * np.sin(apart / 2) ** 2
-    )
-    distance: Floats = 2 * _EARTH_RADIUS_KM * np.arcsin(np.sqrt(half_chord.clip(0, 1)))
-    return distance

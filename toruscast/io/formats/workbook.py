@@ -13,11 +13,10 @@ from python_calamine import CalamineError
 
 from toruscast.data.limits import HEAD_ROWS
 from toruscast.errors import InputError, TooLargeError
-from toruscast.io.headings import Heading
 from toruscast.io.options import ReadOptions
-from toruscast.io.table import MISSING_MARKS, Body, Header, Table, find_header, is_comment
-
-MAX_CELLS = 12_000_000
+from toruscast.io.tables.header import Header, find_header, is_comment
+from toruscast.io.tables.headings import Heading
+from toruscast.io.tables.table import MAX_CELLS, MISSING_MARKS, Body, Table
 
 _BLOCK_BYTES = 2**22
 _COLUMN_LETTERS = re.compile(rb"""r=["']([A-Za-z]+)\d""")
@@ -41,7 +40,7 @@ def workbook_table(content: bytes, options: ReadOptions) -> Table:
         raise InputError(f"The workbook is damaged ({error}); save it again as xlsx.") from None
     name, header = _data_sheet(sheets, options)
     rows = sheets[name].iloc[header.first_data_row :]
-    return Table(header.headings, partial(_read, rows), header.title)
+    return Table(header.headings, partial(_read, rows), header.facts)
 
 
 def _check_size(content: bytes) -> None:
@@ -100,5 +99,5 @@ def _data_sheet(sheets: dict[str, pd.DataFrame], options: ReadOptions) -> tuple[
 
 def _read(rows: pd.DataFrame, wanted: Sequence[Heading]) -> Body:
     comments = rows[0].map(lambda cell: isinstance(cell, str) and is_comment(cell))
-    cells = rows[sorted({column.position for column in wanted})].infer_objects()
-    return Body(cells.set_axis(rows.index + 1), "row", not_data=comments.to_numpy(dtype=bool))
+    cells = {column.position: rows[column.position].infer_objects() for column in wanted}
+    return Body(cells, "row", rows.index.to_numpy() + 1, not_data=comments.to_numpy(dtype=bool))

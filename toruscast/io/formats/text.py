@@ -6,7 +6,6 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,20 +13,19 @@ from numpy.typing import NDArray
 
 from toruscast.data.limits import HEAD_ROWS, limit_rows, limit_unpacked
 from toruscast.errors import InputError
-from toruscast.io.cells import numbers
-from toruscast.io.clocks import DIGIT_CLOCK
-from toruscast.io.columns import Mask
-from toruscast.io.headings import Heading
+from toruscast.io.formats import ndbc
+from toruscast.io.formats.ragged_lines import SPACES, check_shapes
 from toruscast.io.options import ReadOptions
-from toruscast.io.ragged_lines import SPACES, check_shapes
-from toruscast.io.table import MISSING_MARKS, Body, Header, Table, find_header, is_ndbc
-from toruscast.io.times import PLAIN_ISO, cast_plain_iso
+from toruscast.io.tables.header import Header, find_header
+from toruscast.io.tables.headings import Heading, called
+from toruscast.io.tables.table import MISSING_MARKS, Body, Cells, Table
+from toruscast.io.times.clocks import DIGIT_CLOCK
+from toruscast.io.times.utc import PLAIN_ISO, cast_plain_iso
 
 _SEPARATORS = ("\t", ";", ",", "|", SPACES)
 _HEAD_BYTES = 2**17
 _SAMPLE_BYTES = 2000
 _STAMP = "S48"
-_LOWEST_PRESSURE = 850
 _FORMATS = "send NDBC text, CSV or TSV in UTF-8, xlsx or NetCDF"
 
 
@@ -48,8 +46,19 @@ def text_table(content: bytes, options: ReadOptions) -> Table:
     clocks = {i for i, cell in enumerate(first_row) if DIGIT_CLOCK.fullmatch(cell)}
     clocks &= {column.position for column in header.headings if column.role in ("time", "hour")}
     types = dict.fromkeys(stamped, _STAMP) | dict.fromkeys(clocks, "str")
-    read = partial(_read, content[start:], separator, header, types)
-    return Table(header.headings, read, header.title)
+    if options.time_format:
+        types |= dict.fromkeys(_time_positions(header.headings, options), "str")
+    table = Table(
+        header.headings, partial(_read, content[start:], separator, header, types), header.facts
+    )
+    return ndbc.with_conventions(table) if separator == SPACES else table
+
+
+def _time_positions(headings: Sequence[Heading], options: ReadOptions) -> list[int]:
+    given = [
+        column for name in (options.time or "").split(",") for column in called(headings, name)
+    ]
+    return [c.position for c in headings if c in given or c.role in ("time", "date")]
 
 
 def _layout(lines: list[str], options: ReadOptions) -> tuple[str, Header]:
@@ -89,26 +98,18 @@ def _read(
     positions = sorted({column.position for column in wanted})
     first_line = header.first_data_row + 1
     try:
-        shapes = check_shapes(body, separator, width, first_line, is_ndbc(header.headings))
+        shapes = check_shapes(
+            body, separator, width, first_line, ndbc.has_calendar(header.headings)
+        )
         cells = _cells(body, separator, width, positions, types)
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(
             f"The rows cannot be split ({str(error).strip()}); look for a quote that is not closed."
         ) from None
     cells = cells.reindex(pd.RangeIndex(len(shapes.line_numbers)))
-    cells.index = pd.Index(shapes.line_numbers)
-    malformed = shapes.malformed | _lost_a_field(cells, shapes.short, wanted)
-    return Body(cells, "line", malformed, shapes.not_data, shapes.notes)
-
-
-def _lost_a_field(cells: pd.DataFrame, short: Mask, wanted: Sequence[Heading]) -> Mask:
-    """An NDBC line that is short at the front, and not at the end, has its pressure under MWD."""
-    waves = next((column for column in wanted if column.key == "mwd"), None)
-    if waves is None or not short.any():
-        return np.zeros_like(short)
-    values = numbers(cells[waves.position], waves.name).values
-    shifted: Mask = short & (values > _LOWEST_PRESSURE) & (values != 999)
-    return shifted
+    columns = {position: cells[position] for position in positions}
+    malformed = shapes.malformed | ndbc.lost_a_field(columns, shapes.short, wanted)
+    return Body(columns, "line", shapes.line_numbers, malformed, shapes.not_data, shapes.notes)
 
 
 def _cells(
@@ -139,7 +140,7 @@ def _cells(
     return cells
 
 
-def _times_or_text(cells: NDArray[np.bytes_]) -> "pd.Series[Any]":
+def _times_or_text(cells: NDArray[np.bytes_]) -> Cells:
     if cast := cast_plain_iso(cells):
         time, local = cast
         return pd.Series(pd.DatetimeIndex(time, tz=None if local[0] else "UTC"))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from dataclasses import replace
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from toruscast.errors import InputError
 from toruscast.io.columns import (
     ANY_COVARIATE_RANGE,
     COVARIATE_RANGES,
-    COVARIATE_UNITS,
     LARGEST_ANGLE,
     REASONS,
     Column,
@@ -22,9 +21,11 @@ from toruscast.io.columns import (
     Mask,
     is_nines,
 )
-from toruscast.io.headings import Heading
-from toruscast.io.table import MISSING_MARKS
-from toruscast.io.units import DEGREES, RADIANS, SCALES
+from toruscast.io.tables.table import MISSING_MARKS, Cells
+from toruscast.io.tables.units import Unit
+
+Negatives = Literal["unusual", "usual", "real"]
+"""Negative angles are unusual on a compass, usual in plain pairs, and real from a program."""
 
 _POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW"
 _COMPASS = {point: 22.5 * i for i, point in enumerate(_POINTS.split())}
@@ -38,7 +39,7 @@ _STRAY_SHARE = 0.05
 _SMALL_FILLERS = (-1, -9, -9.9, -9.99)
 
 
-def numbers(cells: "pd.Series[Any]", name: str, *, compass: bool = False) -> Column:
+def numbers(cells: Cells, name: str, *, compass: bool = False) -> Column:
     """The cells as they stand. One that holds something other than a number is `unreadable`."""
     use = ColumnUse(name=name)
     if cells.dtype.kind in "fiu":
@@ -55,12 +56,12 @@ def numbers(cells: "pd.Series[Any]", name: str, *, compass: bool = False) -> Col
     return Column(values[codes], reasons[codes], use)
 
 
-def texts(cells: "pd.Series[Any]") -> list[str]:
+def texts(cells: Cells) -> list[str]:
     written: list[str] = cells.astype(str).to_numpy(dtype=object, na_value="").tolist()
     return written
 
 
-def mostly_numbers(cells: "pd.Series[Any]") -> Floats | None:
+def mostly_numbers(cells: Cells) -> Floats | None:
     """The column as numbers, if that is what it mostly holds."""
     sample = numbers(cells.iloc[:: len(cells) // 20 + 1], "")
     if np.count_nonzero(~np.isnan(sample.values)) <= np.count_nonzero(sample.reasons):
@@ -83,19 +84,14 @@ def _with_point(text: str, decimal_marks: set[str]) -> str:
     return text.replace(other, "").replace(mark, ".")
 
 
-def stated_units(heading: Heading) -> Units | None:
-    words = set(heading.unit_words)
-    return "radians" if words & RADIANS else "degrees" if words & DEGREES else None
-
-
-def angle(column: Column, units: Units, direction: Direction) -> Column:
+def angle(column: Column, units: Units, direction: Direction, negatives: Negatives) -> Column:
     """In radians and "coming from". A value beyond a full turn is missing, and never wrapped."""
     size = np.abs(column.values)
     beyond = size > LARGEST_ANGLE[units]
     nines = is_nines(column.values)
     column = column.without(nines & beyond, "filler")
-    if units == "degrees":
-        column = column.without(_negative_fillers(column.values, nines), "filler")
+    if units == "degrees" and negatives != "real":
+        column = column.without(_negative_fillers(column.values, nines, negatives), "filler")
     degrees = beyond & ~nines & (size <= LARGEST_ANGLE["degrees"])
     if degrees.sum() > max(1, _STRAY_SHARE * np.count_nonzero(~np.isnan(column.values))):
         raise InputError(
@@ -105,46 +101,32 @@ def angle(column: Column, units: Units, direction: Direction) -> Column:
     return column.without(beyond, "out_of_range").in_radians(units, direction)
 
 
-def _negative_fillers(degrees: Floats, nines: Mask) -> Mask:
+def _negative_fillers(degrees: Floats, nines: Mask, negatives: Negatives) -> Mask:
     """-99.9 and -1 are directions only among other negative ones, and unless they stand out."""
     negative = (degrees < 0) & (degrees >= -360)
     if not negative.any():
         return negative
     nines = nines & negative
     usual = nines | np.isin(degrees.round(2), _SMALL_FILLERS)
-    if usual.all(where=negative):
+    runs_to_360 = ((degrees > 180) & (degrees <= 360)).any()
+    if usual.all(where=negative) and (negatives == "unusual" or runs_to_360):
         return usual
     neighbours = np.count_nonzero((np.abs(degrees + 100) <= 10) & ~nines)
-    runs_to_360 = ((degrees > 180) & (degrees <= 360)).any()
     return nines & (runs_to_360 or nines.sum() > max(2, neighbours))
 
 
-def measurement(column: Column, heading: Heading, role: str, *, signed: bool = False) -> Column:
+def measurement(column: Column, unit: Unit, role: str, *, signed: bool = False) -> Column:
     """A wind speed, wave height or pressure in m/s, m or hPa. `signed` is for u and v."""
-    unit, factor = _scale(column, heading, role)
     low, high = COVARIATE_RANGES[role]
-    values = column.values * factor
+    values = column.values * unit.factor
     bad = (values < (-high + 1e-9 if signed else low)) | (values >= high)
     nines = is_nines(column.values)
     # 999 is a real pressure; so is a speed of 99 km/h or knots, where others come near it.
-    fillers = nines & bad if role == "pressure" or factor == 1 else _apart(column.values, nines)
-    scaled = replace(column, values=values, use=ColumnUse(name=column.use.name, units=unit))
+    fillers = (
+        nines & bad if role == "pressure" or unit.factor == 1 else _apart(column.values, nines)
+    )
+    scaled = replace(column, values=values, use=ColumnUse(name=column.use.name, units=unit.name))
     return scaled.without(fillers, "filler").without(bad, "out_of_range")
-
-
-def _scale(column: Column, heading: Heading, role: str) -> tuple[str, float]:
-    scales = SCALES[role]
-    if known := [scales[word] for word in heading.unit_words if word in scales]:
-        return known[0]
-    if role == "pressure":
-        real = column.values[~is_nines(column.values) & ~np.isnan(column.values)]
-        return scales["pa" if len(real) and np.median(real) > 50_000 else "hpa"]
-    return COVARIATE_UNITS[role], 1
-
-
-def has_unknown_unit(heading: Heading, role: str) -> bool:
-    words = heading.unit_words
-    return bool(words) and not any(word in SCALES[role] for word in words)
 
 
 def other_covariate(column: Column) -> Column:

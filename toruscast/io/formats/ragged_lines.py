@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from toruscast.errors import InputError, TooLargeError
 from toruscast.io.columns import Mask
-from toruscast.io.table import is_comment
+from toruscast.io.tables.header import is_comment
 
 Counts = NDArray[np.intp]
 

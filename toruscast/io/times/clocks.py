@@ -1,30 +1,32 @@
 """A column that gives the time of day, beside one that gives the date."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from toruscast.circular.angles import Floats
 from toruscast.errors import InputError
-from toruscast.io.cells import mostly_numbers, texts
 from toruscast.io.columns import Mask
-from toruscast.io.dates import clock_seconds, is_clock, read_clocks
-from toruscast.io.headings import Heading
+from toruscast.io.tables.cells import mostly_numbers, texts
+from toruscast.io.tables.headings import Heading
+from toruscast.io.tables.table import Cells
+from toruscast.io.times.dates import clock_seconds, is_clock, read_clocks
 
 DIGIT_CLOCK = re.compile(r"\d{4}|\d{6}|\d\d[.,]\d\d")
 _SAMPLE_ROWS = 200
 
 
-def holds_clocks(cells: "pd.Series[Any]") -> bool:
+def holds_clocks(cells: Cells) -> bool:
+    if cells.dtype.kind == "M":
+        return False
     sample = cells.dropna()[:_SAMPLE_ROWS]
     if sample.dtype.kind in "fiu":
         return bool((sample <= 2400).all())
     return any(is_clock(text) or re.fullmatch(r"\d{1,4}|\d{6}", text) for text in texts(sample))
 
 
-def clock_column(cells: "pd.Series[Any]", column: Heading) -> tuple[Floats, Mask]:
+def clock_column(cells: Cells, column: Heading) -> tuple[Floats, Mask]:
     """Seconds after midnight (NaN where unreadable), and which had no offset."""
     values = mostly_numbers(cells)
     if values is None:

@@ -1,0 +1,1 @@
+"""From bytes to tables of headed columns: a module for each format."""

@@ -1,0 +1,22 @@
+"""Tell a file's format from its first bytes, since an upload can have any name."""
+
+from toruscast.io.formats.archives import ZIP
+from toruscast.io.options import ReadOptions
+from toruscast.io.tables.table import Table
+
+_NETCDF = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05")
+
+
+def tables_in(content: bytes, options: ReadOptions) -> list[Table]:
+    """The tables of one unpacked file. Each format's library is imported once it is needed."""
+    if content.startswith(_NETCDF):
+        from toruscast.io.formats.netcdf import netcdf_table
+
+        return [netcdf_table(content, options)]
+    if content.startswith(ZIP):
+        from toruscast.io.formats.workbook import workbook_table
+
+        return [workbook_table(content, options)]
+    from toruscast.io.formats.text import text_table
+
+    return [text_table(content, options)]

@@ -1,0 +1,285 @@
+"""NetCDF 3 and 4: a series at one place, or a grid to take one from."""
+
+import io
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from warnings import catch_warnings
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import NDArray
+
+from toruscast.circular.angles import Floats
+from toruscast.data.limits import limit_rows, limit_unpacked
+from toruscast.errors import InputError
+from toruscast.io.formats.grids import fixed_position, nearest_point
+from toruscast.io.options import ReadOptions
+from toruscast.io.positions import Position
+from toruscast.io.tables.facts import stated_facts
+from toruscast.io.tables.flags import flags_of
+from toruscast.io.tables.headings import CLOCK, FlagMeaning, Heading, heading, in_context
+from toruscast.io.tables.stations import choose_station
+from toruscast.io.tables.table import Body, Cells, Table
+from toruscast.io.times.dates import spelled_out
+
+_STANDARD_WIND_HEIGHT = 10
+
+
+def netcdf_table(content: bytes, options: ReadOptions) -> Table:
+    with _blaming_the_file():
+        return dataset_table(_open(content), options)
+
+
+def dataset_table(dataset: xr.Dataset, options: ReadOptions) -> Table:
+    """Each variable is a column, once a station or a grid point is chosen."""
+    headings = in_context(
+        [
+            _heading(i, str(name), variable)
+            for i, (name, variable) in enumerate(dataset.variables.items())
+        ]
+    )
+    names = list(dataset.variables)
+    dims = {column: set(dataset.variables[names[column.position]].dims) for column in headings}
+    given = (options.phi, options.theta)
+    angles = [c for c in headings if c.name in given or c.role in ("phi", "theta", "wind_u")]
+    axes = set().union(*(dims[column] for column in angles))
+    # Buoy archives keep a time axis for each sensor.
+    times = [column for column in headings if column.role == "time"]
+    times = [column for column in times if dims[column] & axes] or times
+    along = set().union(*(dims[column] for column in times))
+
+    facts = stated_facts(dataset.attrs)
+    stations = [c for c in headings if c.role == "station" and not dims[c] & along]
+    if stations:
+        identifier = names[min(stations, key=lambda column: column.rank).position]
+        dataset, station = _at_station(dataset, identifier, options)
+        facts = facts._replace(station=station or facts.station)
+
+    def is_column(column: Heading) -> bool:
+        if column.role in ("station", "latitude", "longitude"):
+            return bool(dims[column]) and dims[column] <= along
+        return column.role not in ("zone", "location") and (
+            column.role != "time" or column in times
+        )
+
+    headings = [column if is_column(column) else replace(column, role=None) for column in headings]
+    return Table(headings, partial(_read, dataset, names, options), facts)
+
+
+def _at_station(
+    dataset: xr.Dataset, identifier: Hashable, options: ReadOptions
+) -> tuple[xr.Dataset, str | None]:
+    """Where the stations lie along a dimension of their own, the one that was asked for."""
+    variable = dataset.variables[identifier]
+    limit_rows(variable.size)
+    stations = [name.strip() for name in _as_text(variable.to_numpy()).astype(str).ravel().tolist()]
+    if len(stations) == 1:
+        return dataset, stations[0]
+    if variable.ndim != 1 or (options.latitude is not None and options.station is None):
+        return dataset, None
+    station = choose_station(stations, options.station, str(identifier))
+    return dataset.isel({variable.dims[0]: stations.index(station)}), station
+
+
+@contextmanager
+def _blaming_the_file() -> Iterator[None]:
+    try:
+        with catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # The libraries have no one error for a damaged file.
+        raise InputError(
+            f"The NetCDF file is damaged or cut short ({error}); send it again."
+        ) from None
+
+
+def _open(content: bytes) -> xr.Dataset:
+    if content.startswith(b"CDF\x05"):
+        raise InputError("CDF-5 files cannot be read; convert this one with `nccopy -k nc4`.")
+    classic = content.startswith(b"CDF")
+    if not classic:
+        _require_self_contained(content)
+    # Nothing is loaded yet: sizes are checked first.
+    return xr.open_dataset(
+        io.BytesIO(content),
+        engine="scipy" if classic else "h5netcdf",
+        decode_times=False,
+        decode_timedelta=False,
+        create_default_indexes=False,
+    )
+
+
+def _require_self_contained(content: bytes) -> None:
+    """HDF5 can point into other files, which would be the reader's and not the sender's."""
+    import h5py  # type: ignore[import-untyped]
+
+    def points_outside(name: str, link: Any) -> bool | None:
+        if not isinstance(link, h5py.HardLink):
+            return True
+        node = file[name]
+        return (isinstance(node, h5py.Dataset) and bool(node.external or node.is_virtual)) or None
+
+    with h5py.File(io.BytesIO(content)) as file:
+        if file.visititems_links(points_outside):
+            raise InputError(
+                "The NetCDF file links to data elsewhere; send one that holds its data."
+            )
+
+
+def _heading(position: int, name: str, variable: xr.Variable) -> Heading:
+    attributes = variable.attrs
+    units, *names = (
+        str(attributes.get(key, "")) for key in ("units", "standard_name", "long_name")
+    )
+    column = heading(position, name, units, *names)
+    counts_time = " since " in units or variable.dtype.kind == "M"
+    if column.role in (None, *CLOCK) and counts_time and variable.dims == (name,):
+        return replace(column, role="time", rank=9)
+    if attributes.get("cf_role") == "timeseries_id":
+        return replace(column, role="station", rank=-1)
+    return replace(
+        column,
+        valid_range=_valid_range(variable),
+        flagged_by=tuple(str(attributes.get("ancillary_variables", "")).split()),
+        flag_meanings=_flag_meanings(attributes),
+    )
+
+
+def _valid_range(variable: xr.Variable) -> tuple[float, float] | None:
+    attributes, packing = variable.attrs, variable.encoding
+    ends = [attributes.get("valid_min", -np.inf), attributes.get("valid_max", np.inf)]
+    stated = [
+        attributes[key] for key in ("valid_range", "valid_min", "valid_max") if key in attributes
+    ]
+    bounds = _attribute_numbers(attributes.get("valid_range", ends))
+    if not stated or len(bounds) != 2:
+        return None
+    # CF gives the range of packed values in the packed type. In another, it is already unpacked.
+    if np.asarray(stated[0]).dtype.kind in "iu" and np.dtype(packing.get("dtype")).kind in "iu":
+        bounds = bounds * packing.get("scale_factor", 1) + packing.get("add_offset", 0)
+    return float(bounds.min()), float(bounds.max())
+
+
+def _flag_meanings(attributes: Mapping[Any, Any]) -> tuple[FlagMeaning, ...]:
+    meanings = str(attributes.get("flag_meanings", "")).replace(",", " ").split()
+    masks = _attribute_numbers(attributes.get("flag_masks", [-1] * len(meanings)))
+    values = _attribute_numbers(attributes.get("flag_values", attributes.get("flag_masks", [])))
+    if not len(meanings) == len(values) == len(masks):
+        return ()
+    return tuple(map(FlagMeaning, meanings, map(int, values), map(int, masks)))
+
+
+def _attribute_numbers(attribute: Any) -> Floats:
+    """Some writers give them as text. Empty where they are not numbers."""
+    try:
+        numbers = attribute.replace(",", " ").split() if isinstance(attribute, str) else attribute
+        return np.asarray(numbers, dtype=float).ravel()
+    except ValueError:
+        return np.empty(0)
+
+
+def _read(
+    dataset: xr.Dataset, names: Sequence[Hashable], options: ReadOptions, wanted: Sequence[Heading]
+) -> Body:
+    """The first of `wanted` is the time, or for pairs an angle, and runs along the rows."""
+    chosen = {column: dataset[names[column.position]] for column in wanted}
+    limit_unpacked(sum(map(_unpacked_bytes, chosen.values())))
+    first = chosen[wanted[0]]
+    along = [dim for dim in first.dims if first.sizes[dim] != 1] or list(first.dims[:1])
+    if len(along) > 1:
+        raise InputError(f"{first.name} has several dimensions; send a file with one time axis.")
+    limit_rows(first.size)
+
+    notes: list[str] = []
+    cells = {}
+    position: Position | None = None
+    levels: dict[str, dict[Hashable, int]] = {}
+    with _blaming_the_file():
+        for column, variable in chosen.items():
+            if point := nearest_point(dataset, variable, along, options):
+                variable = variable.isel(point.indices, missing_dims="ignore")
+                position = point.position
+            # A flag is read at the level of the variable that it is about.
+            owners = (c.name for c in chosen if column in flags_of(c, wanted))
+            variable = variable.isel(levels.get(next(owners, ""), {}), missing_dims="ignore")
+            variable, levels[column.name] = _at_one_level(variable, along, notes)
+            cells[column.position] = _as_cells(variable, first.size)
+            if point:
+                _require_sea(cells[column.position], column, point.place)
+                notes.append(f"Read at the nearest grid point, {point.place}.")
+        position = position or fixed_position(dataset)
+    notes = list(dict.fromkeys(notes))
+    return Body(cells, "index", np.arange(first.size), notes=notes, position=position)
+
+
+def _require_sea(cells: Cells, column: Heading, place: str) -> None:
+    if column.role == "phi" and cells.isna().all():
+        raise InputError(
+            f"latitude, longitude: the nearest grid point, {place}, is land or ice: "
+            f"{column.name} has no values there. Choose a place further out to sea."
+        )
+
+
+def _unpacked_bytes(variable: xr.DataArray) -> int:
+    """A compressed chunk is unpacked whole, even where it is larger than its variable."""
+    chunk = math.prod(variable.encoding.get("chunksizes") or ())
+    return int(max(variable.size, chunk) * variable.dtype.itemsize)
+
+
+def _at_one_level(
+    variable: xr.DataArray, along: list[Hashable], notes: list[str]
+) -> tuple[xr.DataArray, dict[Hashable, int]]:
+    """Without its other dimensions, and where along each it was read."""
+    levels = {}
+    for dim in [dim for dim in variable.dims if dim not in along]:
+        if variable.sizes[dim] == 1:
+            levels[dim] = 0
+        elif dim == "expver":  # ERA5 keeps final and preliminary data apart; a time has only one.
+            variable = variable.max(dim, keep_attrs=True)
+            continue
+        elif str(dim).startswith("height") and dim in variable.coords:
+            heights = variable[dim].to_numpy()
+            levels[dim] = int(np.abs(heights - _STANDARD_WIND_HEIGHT).argmin())
+            notes.append(f"Of several heights, {heights[levels[dim]]:g} was read.")
+        elif (filled := variable.notnull().any(set(variable.dims) - {dim}).to_numpy()).sum() <= 1:
+            # Buoy archives give wind at one depth and waves at another, and leave the rest empty.
+            levels[dim] = int(filled.argmax())
+        else:
+            raise InputError(
+                f"{variable.name} also varies along {dim}; send a file with one value of {dim}."
+            )
+        variable = variable.isel({dim: levels[dim]})
+    return variable, levels
+
+
+def _as_cells(variable: xr.DataArray, rows: int) -> Cells:
+    if " since " in str(variable.attrs.get("units")):
+        return pd.Series(
+            pd.DatetimeIndex(np.broadcast_to(_decoded_times(variable), rows), tz="UTC")
+        )
+    return pd.Series(np.broadcast_to(_as_text(variable.to_numpy()), rows))
+
+
+def _as_text(values: NDArray[Any]) -> NDArray[Any]:
+    """NetCDF 3 keeps names as bytes."""
+    if values.dtype.kind == "O" and values.size and isinstance(values.flat[0], bytes):
+        values = values.astype(bytes)
+    return np.strings.decode(values, errors="replace") if values.dtype.kind == "S" else values
+
+
+def _decoded_times(variable: xr.DataArray) -> Any:
+    counts = variable.assign_attrs(units=spelled_out(variable.attrs["units"])).variable
+    try:
+        return xr.coders.CFDatetimeCoder(use_cftime=False).decode(counts).to_numpy()
+    except (ValueError, OverflowError):
+        units, calendar = variable.attrs["units"], variable.attrs.get("calendar", "standard")
+        raise InputError(
+            f"time: {variable.name}, in {units!r} on the {calendar} calendar, does not give real "
+            "dates; convert it to the standard calendar."
+        ) from None

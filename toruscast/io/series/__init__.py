@@ -1,0 +1,1 @@
+"""From tables of any format to a series or pairs."""

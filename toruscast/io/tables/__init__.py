@@ -1,0 +1,1 @@
+"""What every format is reduced to: headings, and the cells under them."""
