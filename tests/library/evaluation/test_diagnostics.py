@@ -191,7 +191,7 @@ def test_predicting_in_chunks_gives_what_the_whole_series_does(monkeypatch):
 
 def test_importing_loads_no_heavy_library():
     code = (
-        "import sys, toruscast.diagnostics, toruscast.plots, toruscast.reports;"
+        "import sys, toruscast.evaluation.diagnostics, toruscast.plots, toruscast.reports;"
         "print({'matplotlib', 'scipy', 'jinja2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
