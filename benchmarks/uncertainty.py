@@ -13,13 +13,14 @@ from benchmarks.harness import duration, print_table, timed
 from benchmarks.search import time_recipe
 from toruscast.circular.angles import Angles, difference, wrap
 from toruscast.data.observations import Pairs
+from toruscast.evaluation.diagnostics import permutation_test
 from toruscast.models.mobius import PARAMETER_NAMES, MobiusParameters, curve, fit_mobius
+from toruscast.models.mobius.parameters import CIRCULAR
 from toruscast.models.options import FitOptions, LossName
 from toruscast.models.training import Training
 from toruscast.simulation import VonMises, VonMisesCosine
 
 TRUTH = MobiusParameters(phi0=0, b1=0.3, b2=-3.5, b3=1.7, b4=0.5, theta0=0, eta=0.7)
-CIRCULAR = np.isin(PARAMETER_NAMES, ["phi0", "theta0"])
 
 Design = Callable[[np.random.Generator], Pairs]
 
@@ -67,11 +68,30 @@ def studies() -> Iterator[list[str]]:
             design = partial(table_2, dependence=dependence)
             yield from calibration(f"Table 2, ρ₃ = {dependence}", design, loss, 2000)
     yield from calibration("Table 2, ρ₃ = 0", table_2, "absolute", 500)
+    for rows in (50, 150):
+        design = partial(table_2, rows=rows)
+        yield from calibration(f"Table 2, n = {rows}", design, "geometric", 1000)
     for label, with_times in (("Serial, with times", True), ("Serial, without", False)):
         yield from calibration(label, partial(hourly, with_times=with_times), "torus", 300)
     small = partial(table_2, rows=91)
     yield from calibration("n = 91, sandwich", small, "torus", 200)
     yield from calibration("n = 91, bootstrap", small, "torus", 200, bootstrap=200)
+
+
+def unrelated(rng: np.random.Generator, rows: int, correlation: float) -> Pairs:
+    """Four independent autoregressions, each with a standard deviation of 1 rad."""
+    shocks = rng.normal(0, np.sqrt(1 - correlation**2), (4, rows + 500))
+    angles = wrap(lfilter([1], [1, -correlation], shocks)[:, 500:])
+    time = np.arange(rows).astype("datetime64[h]") if correlation else None
+    return Pairs(Angles(*angles[:2]), Angles(*angles[2:]), time)
+
+
+def permutation_sizes(replicates: int = 1000) -> Iterator[list[object]]:
+    rng = np.random.default_rng(0)
+    for rows, correlation in ((50, 0), (400, 0), (400, 0.8), (400, 0.95), (2000, 0.98)):
+        samples = (unrelated(rng, rows, correlation) for _ in range(replicates))
+        tests = [permutation_test(s, permutations=99, seed=k) for k, s in enumerate(samples)]
+        yield [rows, correlation, f"{np.mean([test.p_value <= 0.05 for test in tests]):.1%}"]
 
 
 def bootstrap_cost(seed: int) -> list[object]:
@@ -84,6 +104,8 @@ def bootstrap_cost(seed: int) -> list[object]:
 def main() -> None:
     header = ["Seed", "500 refits", "The recipe, one fit", "Share"]
     print_table("The bootstrap at n = 91", header, map(bootstrap_cost, range(3)))
+    header = ["Rows", "Autocorrelation", "Rejected at 5%"]
+    print_table("The permutation test, with no relationship", header, permutation_sizes())
     print_table("Calibration", ["Design", "Loss", "Measure", *PARAMETER_NAMES], studies())
 
 

@@ -57,9 +57,12 @@ class Loss:
 
     def mean(self, predicted: Angles, observed: Angles) -> float:
         """The loss of these predictions."""
+        return float(self.by_row(predicted, observed).mean())
+
+    def by_row(self, predicted: Angles, observed: Angles) -> Reals:
         residual = difference(predicted, observed)
         terms = self.both_angles(residual, np.cos(observed.theta), np.sin(observed.theta))
-        return float(terms.value.mean())
+        return terms.value
 
     def per_angle(self, residual: Reals) -> LossTerms:
         """The part of the loss that each angle has to itself, for residuals of any shape."""

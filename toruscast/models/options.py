@@ -53,6 +53,26 @@ Level = Annotated[Number, Field(gt=0, lt=1)]
 _RADIUS_RATIO = 0.5
 
 
+_FixedAngle = Annotated[Number, Field(ge=-TURN, le=TURN)]
+_FixedNumber = Annotated[Number, Field(ge=-1000, le=1000)]
+
+
+class FixedParameters(Record):
+    """Parameters of `mobius` to hold at given values. `phi0` and `theta0` are radians."""
+
+    phi0: _FixedAngle | None = None
+    b1: _FixedNumber | None = None
+    b2: _FixedNumber | None = None
+    b3: _FixedNumber | None = None
+    b4: _FixedNumber | None = None
+    theta0: _FixedAngle | None = None
+    eta: _FixedNumber | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name, value in self if value is not None)
+
+
 class ModelOptions(Record):
     """Which model to fit, and how."""
 
@@ -66,6 +86,8 @@ class ModelOptions(Record):
     """`mobius` only. Where x.phi wraps, in radians. By default 0 or its emptiest arc."""
     starts: Annotated[Integer, Field(ge=0, le=MAX_STARTS)] | None = None
     """`mobius` only. The paper's random starts, on top of the structured ones."""
+    fixed: FixedParameters | None = None
+    """`mobius` only. Parameters to hold at given values, such as eta = 1."""
     bootstrap: Annotated[Integer, Field(ge=0, le=MAX_BOOTSTRAP)] = 0
     """Resamples for bootstrap standard errors and intervals."""
     seed: Seed = 0
@@ -81,7 +103,8 @@ class ModelOptions(Record):
 
     @property
     def _mobius_only(self) -> list[str]:
-        return [name for name in ("branch_cut", "starts") if getattr(self, name) is not None]
+        names = "branch_cut", "starts", "fixed"
+        return [name for name in names if getattr(self, name) is not None]
 
     @model_validator(mode="after")
     def _options_suit_the_model(self) -> Self:
@@ -102,3 +125,11 @@ class FitOptions(ModelOptions):
     """Use the rows before this time."""
     issue_hour: Annotated[Integer, Field(ge=0, le=23)] | None = None
     """Fit one pair a day, issued at this UTC hour. The paper's design is 6."""
+    standard_errors: bool = True
+    """Whether `mobius` estimates them. On a short real series they take most of its time."""
+
+    @model_validator(mode="after")
+    def _a_bootstrap_has_a_use(self) -> Self:
+        if self.bootstrap and not self.standard_errors:
+            raise ValueError("a bootstrap is for standard errors; leave one of the two out")
+        return self

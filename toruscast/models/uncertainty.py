@@ -14,6 +14,8 @@ from toruscast.records import Integer, Number, Record
 LEVEL = 0.95
 MIN_RESAMPLES = 2
 _MIN_BLOCKS = 8
+_LEAST_FREEDOM = 4
+_TINY = 1e-300
 _ROWS_FOR_AUTOCORRELATION = 200_000
 
 
@@ -39,11 +41,26 @@ class Uncertainty(Record):
 
 
 class Spread(NamedTuple):
-    """One standard error and one interval for each parameter."""
+    """The covariance matrix of the estimates, and an interval for each."""
 
-    errors: Floats
+    covariance: Floats
     lower: Floats
     upper: Floats
+
+    @property
+    def errors(self) -> Floats:
+        return np.sqrt(self.covariance.diagonal())
+
+    def less(self, bias: Floats, estimate: Floats) -> "Spread":
+        """With the intervals moved back by this bias, though still holding `estimate`."""
+        lower, upper = self.lower - bias, self.upper - bias
+        return Spread(self.covariance, np.minimum(lower, estimate), np.maximum(upper, estimate))
+
+    def at_least(self, other: "Spread") -> "Spread":
+        """With no error below the other's, and intervals that hold the other's."""
+        shortfall = np.maximum((other.covariance - self.covariance).diagonal(), 0)
+        ends = np.minimum(self.lower, other.lower), np.maximum(self.upper, other.upper)
+        return Spread(self.covariance + np.diag(shortfall), *ends)
 
     @property
     def intervals(self) -> list[Interval]:
@@ -80,26 +97,41 @@ def resample_rows(rows: int, block: int, count: int, seed: int) -> Iterator[NDAr
         yield (firsts + np.arange(block)).ravel()[:rows] % rows
 
 
-def variance_of_sum(series: Floats, block: int) -> Floats:
-    """The variance of each column's sum, for columns with mean zero.
+def covariance_of_sum(series: Floats, block: int) -> Floats:
+    """The covariance matrix of the columns' sums, for columns with mean zero.
 
     This is Newey and West's estimate with Bartlett weights, computed from sums over moving blocks.
     """
-    totals = np.cumsum(np.pad(series, ((block, block - 1), (0, 0))), axis=0)
-    sums = totals[block:] - totals[:-block]
-    variance: Floats = np.einsum("ij,ij->j", sums, sums) / block
-    return variance
+    sums = series
+    if block > 1:
+        totals = np.cumsum(np.pad(series, ((block, block - 1), (0, 0))), axis=0)
+        sums = totals[block:] - totals[:-block]
+    covariance: Floats = sums.T @ sums / block
+    return covariance
 
 
-def normal_spread(estimate: Floats, errors: Floats, circular: NDArray[np.bool_]) -> Spread:
-    """Symmetric intervals from standard errors. An angle's covers the circle once at most."""
-    half_width = NormalDist().inv_cdf((1 + LEVEL) / 2) * errors
+def degrees_of_freedom(series: Floats, block: int) -> Floats:
+    """Satterthwaite's, for the variance of each column's sum. Few if a few rows carry it."""
+    squares = np.square(series)
+    second, fourth = np.einsum("ij->j", squares), np.einsum("ij,ij->j", squares, squares)
+    freedom: Floats = 2 * second**2 / (fourth + _TINY) / block
+    return np.maximum(freedom, _LEAST_FREEDOM)
+
+
+def student_spread(
+    estimate: Floats, covariance: Floats, freedom: Floats, circular: NDArray[np.bool_]
+) -> Spread:
+    """Symmetric intervals from Student's t. An angle's covers the circle once at most."""
+    z = NormalDist().inv_cdf((1 + LEVEL) / 2)
+    # Fisher's expansion of the quantile, which is within 2% from four degrees of freedom.
+    t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
+    half_width = t * np.sqrt(covariance.diagonal())
     half_width = np.where(circular, np.minimum(half_width, np.pi), half_width)
-    return Spread(errors, estimate - half_width, estimate + half_width)
+    return Spread(covariance, estimate - half_width, estimate + half_width)
 
 
 def bootstrap_spread(estimate: Floats, refits: Floats, circular: NDArray[np.bool_]) -> Spread:
-    """Standard deviations and percentile intervals of refits of shape (resamples, parameters).
+    """The covariance and percentile intervals of refits of shape (resamples, parameters).
 
     An angle is measured along the circle from the refits' mean direction.
     """
@@ -107,4 +139,5 @@ def bootstrap_spread(estimate: Floats, refits: Floats, circular: NDArray[np.bool
     centre = estimate + difference(mean_direction, estimate)
     unrolled = np.where(circular, centre + difference(refits, centre), refits)
     lower, upper = np.quantile(unrolled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
-    return Spread(unrolled.std(axis=0, ddof=1), lower, upper)
+    # Measured from one refit, a fixed parameter varies by exactly 0.
+    return Spread(np.cov(unrolled - unrolled[0], rowvar=False), lower, upper)

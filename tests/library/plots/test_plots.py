@@ -70,7 +70,7 @@ def test_an_svg_of_many_rows_is_small_and_keeps_labels_as_text(kind, many_pairs)
 
 def test_drawing_never_starts_pyplot():
     code = (
-        "import sys, numpy as np; from toruscast.angles import Angles;"
+        "import sys, numpy as np; from toruscast.circular.angles import Angles;"
         "from toruscast.plots import draw_track; a = Angles(np.ones(2), np.ones(2));"
         "draw_track(np.arange(2).astype('M8[h]'), a, a, a);"
         "print('matplotlib.pyplot' in sys.modules)"

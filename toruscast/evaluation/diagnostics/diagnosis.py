@@ -26,7 +26,7 @@ class BranchCutChecks(Record):
     jump: Jump
     """The break in the predictions at the cut."""
     placement: CutPlacement | None
-    """Refits with the cut elsewhere. None without data, or for given parameters."""
+    """Refits with the cut elsewhere. None without data, or with given or fixed parameters."""
     starts: SearchReport | None
     """How many starts of the search agreed. None for given parameters."""
 
@@ -65,7 +65,7 @@ def diagnose_fitted(
         coefficients = polar_coefficients(model.parameters)
         checks = _branch_cut_checks(model, pairs, stage(progress, 0.4, 1))
         notes += edge_notes(model.parameters)
-        notes += cut_notes(checks.jump, checks.placement) if checks.placement else ()
+        notes += cut_notes(checks.jump, checks.placement) if checks.starts else ()
         notes += search_notes(checks.starts) if checks.starts else ()
     progress(1)
     return Diagnostics(
@@ -91,6 +91,8 @@ def _branch_cut_checks(
 ) -> BranchCutChecks:
     progress(0)
     placement = None
-    if pairs is not None and model.search is not None:
+    # Rotating the predictors changes what every parameter but η means.
+    held = set(model.options.fixed.names if model.options.fixed else ()) - {"eta"}
+    if pairs is not None and model.search is not None and not held:
         placement = cut_placement(pairs, model.branch_cut, model.options, progress)
     return BranchCutChecks(jump=jump(model, pairs), placement=placement, starts=model.search)

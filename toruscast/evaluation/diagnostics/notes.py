@@ -6,9 +6,10 @@ from typing import Literal
 from toruscast.evaluation.diagnostics.jump import Jump
 from toruscast.evaluation.diagnostics.placement import CutPlacement
 from toruscast.models.mobius import MobiusParameters, SearchReport
+from toruscast.models.mobius.inference import NEAR_UNIT_CIRCLE
 from toruscast.records import Record
 
-_NEAR_EDGE = 0.1
+_NEAR_EDGE = NEAR_UNIT_CIRCLE
 _LARGE_JUMP_DEGREES = 10
 _BUSY_SHARE = 0.05
 
@@ -67,7 +68,7 @@ def _constant(symbol: str, coefficient: complex, angle: str) -> str:
     )
 
 
-def cut_notes(jump: Jump, placement: CutPlacement) -> Iterator[Note]:
+def cut_notes(jump: Jump, placement: CutPlacement | None) -> Iterator[Note]:
     size, share = max(jump.size.phi, jump.size.theta), jump.share_near or 0
     if size >= _LARGE_JUMP_DEGREES and share >= _BUSY_SHARE:
         yield Note(
@@ -75,7 +76,7 @@ def cut_notes(jump: Jump, placement: CutPlacement) -> Iterator[Note]:
             message=f"Predictions jump by about {size:.0f}° where phi crosses the branch cut, and "
             f"{share:.0%} of the rows lie within 30° of it. Distrust forecasts from there.",
         )
-    if not placement.stable:
+    if placement and not placement.stable:
         yield Note(
             code="cut_matters",
             message="The fit depends on where the branch cut lies: moving it can change the "

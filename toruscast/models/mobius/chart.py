@@ -43,14 +43,19 @@ class Guesses(NamedTuple):
         return cls(points, shapes[1], np.full(len(eta), sample))
 
     @classmethod
-    def from_paper(cls, parameters: Floats, centre: float, sample: int) -> Self:
-        """From rows of the paper's parameters, for a sample whose x.phi is less `centre`."""
-        coefficient, eta = parameters[:, [1, 3]] + 1j * parameters[:, [2, 4]], parameters[:, 6]
-        pole, radius = np.angle(-coefficient), np.abs(coefficient)
-        offset = parameters[:, [0, 5]] + pole + np.pi
-        pivot = pole * _SIGNS - centre * eta[:, None]
-        width = _SIGNS * (radius - 1) / (radius + 1)
-        return cls.from_shapes(np.array([offset, pivot, width]), eta, sample)
+    def from_paper(
+        cls, parameters: Floats, centres: Floats, sample: Members, pivots: Floats | None = None
+    ) -> Self:
+        """The inverse of `to_paper`. By default each pivot lies where its curve swings fastest."""
+        coefficient = parameters[:, [1, 3]] + 1j * parameters[:, [2, 4]]
+        shift = (parameters[:, ETA] * centres[sample])[:, None]
+        if pivots is None:
+            pivots = np.angle(-coefficient) * _SIGNS - shift
+        pole = (pivots + shift) * _SIGNS
+        turned = coefficient * np.exp(-1j * pole)
+        b = 1j * (turned + 1) / (turned - 1) * _SIGNS
+        offset = parameters[:, [0, 5]] + pole + np.pi + 2 * np.angle(1 - turned)
+        return cls(np.column_stack([offset, b.real, b.imag, parameters[:, ETA]]), pivots, sample)
 
     @classmethod
     def join(cls, batches: "list[Guesses]") -> Self:

@@ -9,6 +9,7 @@ from toruscast.circular.angles import Floats
 from toruscast.circular.link import Reals
 from toruscast.models.losses import Loss
 from toruscast.models.mobius.chart import Guesses
+from toruscast.models.mobius.constraints import Constraints
 from toruscast.models.mobius.objective import evaluate
 from toruscast.models.optimiser import Contenders, Mask, Members, Quadratic, minimise
 from toruscast.progress import Progress
@@ -48,6 +49,7 @@ class Descent:
     group: Members
     """For each sample, rising. Samples in one group are rivals: the same pairs, cut differently."""
     progress: Progress
+    constraints: Constraints | None = None
     done: float = 0.0
 
     def evaluate(self, columns: Reals, guesses: Guesses) -> Quadratic:
@@ -91,9 +93,12 @@ class Descent:
         contenders: Contenders | None,
         until: float,
     ) -> Descended:
-        began = self.done
+        began, held = self.done, self.constraints
 
         def objective(points: Floats, members: Members) -> Quadratic:
+            if held:
+                running = held.guesses(points, guesses.sample[members])
+                return held.restrict(self.evaluate(columns, running), points, running)
             running = Guesses(points, guesses.pivots[members], guesses.sample[members])
             return self.evaluate(columns, running)
 
@@ -102,7 +107,7 @@ class Descent:
 
         points, value, converged = minimise(
             objective,
-            guesses.points,
+            held.parameters(guesses) if held else guesses.points,
             tolerance=tolerance,
             max_steps=steps,
             warm=contenders is None,
@@ -110,7 +115,8 @@ class Descent:
             progress=advance,
         )
         self.done = until
-        return Descended(guesses._replace(points=points), value, converged)
+        ends = held.guesses(points, guesses.sample) if held else guesses._replace(points=points)
+        return Descended(ends, value, converged)
 
     def lowest(self, found: Descended) -> Floats:
         """The lowest loss in each group."""

@@ -25,6 +25,10 @@ class Intervals(PerParameter[Interval]):
     """A confidence interval for each parameter."""
 
 
+_Row = Annotated[tuple[Number, ...], Field(min_length=7, max_length=7)]
+Covariance = Annotated[tuple[_Row, ...], Field(min_length=7, max_length=7)]
+
+
 class MobiusModel(Model):
     """The paper's model: both responses are Möbius maps of τ = η·x.phi − x.theta."""
 
@@ -35,11 +39,13 @@ class MobiusModel(Model):
     search: SearchReport | None = None
     """How the search went. None for a model made from given parameters."""
     standard_errors: StandardErrors | None = None
-    """None where they cannot be had; `uncertainty.note` then says why."""
+    """None where they cannot be had; `uncertainty.note` then says why. 0 if fixed."""
+    covariance: Covariance | None = None
+    """The 7 × 7 covariance matrix of the estimates, in the order of `parameters`."""
     intervals: Intervals | None = None
     """Confidence intervals at `uncertainty.level`."""
     uncertainty: Uncertainty | None = None
-    """How the errors and intervals were had. None for a model made from given parameters."""
+    """How the errors and intervals were had. None for given parameters, or if not asked for."""
 
     @classmethod
     def from_parameters(
@@ -58,9 +64,13 @@ def fit_mobius(
 ) -> MobiusModel:
     """Search for the best parameters, and estimate their uncertainty."""
     options = options.model_copy(update={"model": "mobius", "loss": loss_of(options).name})
-    searching = 0.7 / (1 + options.bootstrap)
+    searching = 0.3 / (1 + options.bootstrap)
     optimum = search(training.pairs, options, stage(progress, 0, searching))
-    spread, how = estimate_spread(training.pairs, optimum, options, stage(progress, searching, 1))
+    spread = how = None
+    if options.standard_errors:
+        estimating = stage(progress, searching, 1)
+        spread, how = estimate_spread(training.pairs, optimum, options, estimating)
+    progress(1)
     return MobiusModel(
         n=len(training.pairs),
         loss=optimum.loss,
@@ -69,6 +79,7 @@ def fit_mobius(
         branch_cut=optimum.branch_cut,
         search=optimum.report,
         standard_errors=spread and StandardErrors.of(spread.errors.tolist()),
+        covariance=spread and tuple(map(tuple, spread.covariance.tolist())),
         intervals=spread and Intervals.of(spread.intervals),
         uncertainty=how,
     )

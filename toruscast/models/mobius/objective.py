@@ -29,15 +29,21 @@ class Samples(NamedTuple):
     """The mean taken off each x.phi, so that a change of η hardly shifts τ as a whole."""
 
     @classmethod
-    def stack(cls, samples: Sequence[tuple[Pairs, float]]) -> Self:
-        """From pairs, each with its branch cut."""
+    def stack(cls, samples: Sequence[tuple[Pairs, float]], eta: float | None = None) -> Self:
+        """From pairs, each with its branch cut.
+
+        A fixed `eta` is folded into x.theta, which leaves the search's own η without effect.
+        """
         columns = np.zeros((7, len(samples), max(len(pairs) for pairs, _ in samples)))
-        centres = np.empty(len(samples))
+        centres = np.zeros(len(samples))
         for index, (pairs, branch_cut) in enumerate(samples):
             phi = unwrap(pairs.x.phi, branch_cut)
-            centres[index] = phi.mean()
             filled = columns[:, index, : len(pairs)]
-            filled[X_PHI], filled[X_THETA] = phi - centres[index], pairs.x.theta
+            if eta is None:
+                centres[index] = phi.mean()
+                filled[X_PHI], filled[X_THETA] = phi - centres[index], pairs.x.theta
+            else:
+                filled[X_THETA] = pairs.x.theta - eta * phi
             filled[Y], filled[SHARE] = pairs.y, 1 / len(pairs)
         np.cos(columns[Y][1], out=columns[COS_THETA])
         np.sin(columns[Y][1], out=columns[SIN_THETA])

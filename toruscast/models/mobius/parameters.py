@@ -44,6 +44,8 @@ class PerParameter(Record, Generic[T]):
 
 
 PARAMETER_NAMES = tuple(PerParameter.model_fields)
+CIRCULAR = np.isin(PARAMETER_NAMES, ["phi0", "theta0"])
+"""Which parameters are angles."""
 
 
 class MobiusParameters(PerParameter[Parameter]):

@@ -7,22 +7,26 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
+from toruscast.circular.angles import Floats
 from toruscast.data.observations import Pairs
 from toruscast.models.losses import Loss
 from toruscast.models.mobius.branch_cut import default_cuts
-from toruscast.models.mobius.chart import Guesses
+from toruscast.models.mobius.chart import ETA, Guesses
+from toruscast.models.mobius.constraints import Constraints
 from toruscast.models.mobius.descent import NOISE, Descended, Descent
 from toruscast.models.mobius.objective import Samples
 from toruscast.models.mobius.parameters import MobiusParameters
 from toruscast.models.mobius.starts import hops, papers_starts, structured
 from toruscast.models.optimiser import Members
-from toruscast.models.options import ModelOptions
+from toruscast.models.options import FixedParameters, ModelOptions
 from toruscast.progress import Progress, no_progress, stage
 from toruscast.records import Integer, Record
 
-_SCOUT_ROWS = 3000
+SCOUT_ROWS = 3000
 _BATCH_CELLS = 200_000
 _STEPS, _STEPS_BEFORE_HOPS, _RANDOM_START_STEPS = 25, 4, 60
+# The structured starts know of no fixed parameter but η, so other ones call for random starts.
+_CONSTRAINED_STARTS = 48
 # Shares of the best loss.
 _TIE, _REACHED, _WORTH_HOPS, _WORTH_RESUMING = 1e-6, 1e-3, 0.03, 0.05
 
@@ -47,11 +51,20 @@ class Optimum(NamedTuple):
     branch_cut: float
     loss: float
     report: SearchReport
+    others: Floats
+    """Where the other descents under the same cut ended, best first. Shape (descents, 7)."""
+    excess: Floats
+    """By what share the loss of each exceeded the best."""
 
 
 def loss_of(options: ModelOptions) -> Loss:
     """The loss that these options give this model."""
     return Loss(options.loss or "geometric", options.radius_ratio)
+
+
+def fixed_values(options: ModelOptions) -> Floats:
+    """The seven parameters, with NaN for those that the options leave free."""
+    return np.array([value for _, value in options.fixed or FixedParameters()], float)
 
 
 def search(pairs: Pairs, options: ModelOptions, progress: Progress = no_progress) -> Optimum:
@@ -63,6 +76,8 @@ def search_many(
     samples: Sequence[Pairs], options: ModelOptions, progress: Progress = no_progress
 ) -> list[Optimum]:
     """`search` for each sample, in batches. Small samples cost under half as much this way."""
+    if _constrains(options):
+        options = options.model_copy(update={"starts": _CONSTRAINED_STARTS + (options.starts or 0)})
     cells = max(map(len, samples), default=1) * (32 + (options.starts or 0))
     size = max(1, _BATCH_CELLS // cells)
     optima: list[Optimum] = []
@@ -73,28 +88,40 @@ def search_many(
     return optima
 
 
+def _constrains(options: ModelOptions) -> bool:
+    """Whether a parameter other than η is fixed."""
+    return not np.isnan(fixed_values(options)[:ETA]).all()
+
+
 def _search_batch(
     batch: Sequence[Pairs], options: ModelOptions, progress: Progress
 ) -> list[Optimum]:
     batch = [_shuffled(pairs, options.seed) for pairs in batch]
-    rivals = [
+    cuts = [
         (group, cut)
         for group, pairs in enumerate(batch)
         for cut in (
             default_cuts(pairs.x.phi) if options.branch_cut is None else [options.branch_cut]
         )
     ]
-    samples = Samples.stack([(batch[group], cut) for group, cut in rivals])
-    descent = Descent(loss_of(options), np.array([group for group, _ in rivals]), progress)
+    eta = options.fixed.eta if options.fixed else None
+    samples = Samples.stack([(batch[group], cut) for group, cut in cuts], eta)
+    held = Constraints(fixed_values(options), samples.centres)
+    groups = np.array([group for group, _ in cuts])
+    descent = Descent(loss_of(options), groups, progress, held if _constrains(options) else None)
     scouts = _scout(descent, samples, options)
     final, origin = _refine(descent, samples, scouts)
-    parameters = final.guesses.to_paper(samples.centres)
+    ranked, ends, _ = scouts.take(np.argsort(scouts.value))
+    excess = ends / (descent.lowest(scouts)[groups[ranked.sample]] + NOISE) - 1
+    parameters, others = held.parameters(final.guesses), held.parameters(ranked)
     return [
         Optimum(
             MobiusParameters.from_array(parameters[winner]),
-            rivals[final.guesses.sample[winner]][1],
+            cuts[final.guesses.sample[winner]][1],
             float(final.value[winner]),
             _report(scouts, origin[winner], converged=bool(final.converged[winner])),
+            others[same_cut := ranked.sample == final.guesses.sample[winner]],
+            excess[same_cut],
         )
         for winner in _winners(descent, final)
     ]
@@ -102,7 +129,7 @@ def _search_batch(
 
 def _shuffled(pairs: Pairs, seed: int) -> Pairs:
     """In random order if there are many, so that the first rows are a fair subsample."""
-    if len(pairs) <= _SCOUT_ROWS:
+    if len(pairs) <= SCOUT_ROWS:
         return pairs
     return pairs.take(np.random.default_rng(seed).permutation(len(pairs)))
 
@@ -114,7 +141,7 @@ def _margin(rows: int, samples: Samples) -> float:
 
 def _scout(descent: Descent, samples: Samples, options: ModelOptions) -> Descended:
     """Race the structured starts for a few steps, then the best of them against all the others."""
-    columns, margin = samples.rough(_SCOUT_ROWS), _margin(_SCOUT_ROWS, samples)
+    columns, margin = samples.rough(SCOUT_ROWS), _margin(SCOUT_ROWS, samples)
     starts = Guesses.join([structured(columns[:, at], at) for at in range(len(samples.centres))])
     first = descent.race(columns, starts, steps=_STEPS_BEFORE_HOPS, margin=margin, until=0.1)
 
@@ -141,7 +168,7 @@ def _scout(descent: Descent, samples: Samples, options: ModelOptions) -> Descend
 def _refine(descent: Descent, samples: Samples, scouts: Descended) -> tuple[Descended, Members]:
     """Follow ever fewer minima on ever more rows. Also gives the scout that each began as."""
     found, origin = scouts, np.arange(len(scouts.value))
-    rows, count = _SCOUT_ROWS, 8
+    rows, count = SCOUT_ROWS, 8
     while rows < samples.rows:
         leaders = descent.leaders(found, count, _margin(rows, samples))
         rows, count, origin = 8 * rows, 3, origin[leaders]

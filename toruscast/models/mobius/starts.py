@@ -38,9 +38,8 @@ def papers_starts(count: int, seed: int, centres: Floats) -> Guesses:
     lower = np.array([0, -5, -5, -5, -5, 0, -MAX_ETA])
     upper = np.array([TURN, 5, 5, 5, 5, TURN, MAX_ETA])
     drawn = np.random.default_rng(seed).uniform(lower, upper, (count, 7))
-    return Guesses.join(
-        [Guesses.from_paper(drawn, centre, at) for at, centre in enumerate(centres)]
-    )
+    sample = np.repeat(np.arange(len(centres)), count)
+    return Guesses.from_paper(np.tile(drawn, (len(centres), 1)), centres, sample)
 
 
 def hops(minima: Guesses, there: Quadratic) -> Guesses:

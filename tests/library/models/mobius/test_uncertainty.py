@@ -1,22 +1,31 @@
 import numpy as np
 import pytest
 from scipy.linalg import toeplitz
+from scipy.optimize import minimize
 from scipy.signal import lfilter
+from scipy.stats import t
 
-from toruscast.circular.angles import TURN, Angles, wrap
+from toruscast.circular.angles import TURN, Angles, difference, wrap
 from toruscast.data.observations import Pairs
 from toruscast.models.losses import Loss
-from toruscast.models.mobius import MobiusModel, MobiusParameters, curve, fit_mobius
+from toruscast.models.mobius import (
+    PARAMETER_NAMES,
+    MobiusModel,
+    MobiusParameters,
+    curve,
+    fit_mobius,
+)
 from toruscast.models.mobius.sandwich import Linearised
 from toruscast.models.options import FitOptions
 from toruscast.models.training import Training
 from toruscast.models.uncertainty import (
     block_length,
     bootstrap_spread,
-    normal_spread,
+    covariance_of_sum,
     resample_rows,
-    variance_of_sum,
+    student_spread,
 )
+from toruscast.simulation.presets import PRESETS
 
 TRUTH = MobiusParameters(phi0=0, b1=0.3, b2=-3.5, b3=1.7, b4=0.5, theta0=3, eta=0.7)
 
@@ -60,9 +69,7 @@ def test_resamples_are_runs_that_use_every_row_equally():
 def test_variance_of_a_sum_is_newey_and_wests(block):
     series = np.random.default_rng(0).normal(size=(30, 3))
     bartlett = toeplitz(np.maximum(1 - np.arange(30) / block, 0))
-    np.testing.assert_allclose(
-        variance_of_sum(series, block), np.diag(series.T @ bartlett @ series)
-    )
+    np.testing.assert_allclose(covariance_of_sum(series, block), series.T @ bartlett @ series)
 
 
 def test_angles_are_summarised_across_north():
@@ -75,8 +82,8 @@ def test_angles_are_summarised_across_north():
 
 
 def test_an_angles_interval_goes_round_once_at_most():
-    spread = normal_spread(np.zeros(2), np.full(2, 10.0), np.array([True, False]))
-    np.testing.assert_allclose(spread.upper, [np.pi, 19.6], atol=1e-3)
+    spread = student_spread(np.zeros(2), 100 * np.eye(2), np.full(2, 20), np.array([True, False]))
+    np.testing.assert_allclose(spread.upper, [np.pi, 10 * t.ppf(0.975, 20)], rtol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["geometric", "torus", "absolute"])
@@ -139,9 +146,84 @@ def test_parameters_that_the_data_leave_open_get_a_reason_instead_of_errors():
     assert "do not determine" in model.uncertainty.note
 
 
-def test_errors_next_to_the_unit_circle_carry_a_warning():
+def test_a_fit_next_to_the_unit_circle_is_bootstrapped():
     truth = TRUTH.model_copy(update={"b3": 0.98, "b4": 0.0})
-    assert "close to 1" in fit(sample(truth=truth, noise=0.1)).uncertainty.note
+    how = fit(sample(100, truth=truth, noise=0.1)).uncertainty
+    assert how.method == "bootstrap"
+    assert "close to 1" in how.note
+
+
+@pytest.mark.parametrize("concentration", [0, 3, 50])
+def test_on_pure_noise_the_default_gives_eta_no_small_error(concentration):
+    rng = np.random.default_rng(concentration)
+    x, y = rng.uniform(0, TURN, (2, 100)), wrap(rng.vonmises(1, concentration, (2, 100)))
+    model = fit_mobius(Training(Pairs(Angles(*x), Angles(*y))), FitOptions())
+    assert model.standard_errors.eta > 1
+    assert model.intervals.eta.upper - model.intervals.eta.lower > 4
+
+
+def test_rows_from_two_curves_give_an_interval_that_holds_both():
+    x = Angles(*np.random.default_rng(0).uniform(0, TURN, (2, 100)))
+    curves = [curve(TRUTH.model_copy(update={"eta": eta}), x) for eta in (-2.0, 2.0)]
+    pairs = Pairs(Angles(*np.hstack([x, x])), Angles(*np.hstack(curves)))
+    eta = fit_mobius(Training(pairs), FitOptions(branch_cut=0)).intervals.eta
+    assert eta.lower < -1.9 < 1.9 < eta.upper
+
+
+def test_the_default_covers_every_parameter_of_table_2_and_no_more_widely_than_needed():
+    rngs = map(np.random.default_rng, range(600))
+    samples = [
+        s.sample(500, rng) for s, rng in zip(PRESETS["table2"].design * 200, rngs, strict=True)
+    ]
+    models = [fit_mobius(Training(pairs), FitOptions(branch_cut=0)) for pairs in samples]
+    ends = np.array([[(i.lower, i.upper) for _, i in model.intervals] for model in models])
+    off, half_width = ends.mean(axis=2) - TRUTH.to_array(), np.diff(ends)[..., 0] / 2
+    off[:, [0, 5]] = difference(ends.mean(axis=2)[:, [0, 5]], 0)
+    coverage = (np.abs(off) <= half_width).mean(axis=0)
+    assert coverage.min() >= 0.92
+    assert coverage.max() <= 0.98
+    assert {model.uncertainty.method for model in models} == {"sandwich"}
+
+
+def test_the_covariance_is_that_of_the_estimates_over_replicates():
+    models = [fit(sample(seed=seed)) for seed in range(100)]
+    estimates = np.unwrap([model.parameters.to_array() for model in models], axis=0)
+    mean = np.mean([model.covariance for model in models], axis=0)
+    scale = np.sqrt(mean.diagonal())
+    np.testing.assert_allclose(mean / np.outer(scale, scale), np.corrcoef(estimates.T), atol=0.3)
+    np.testing.assert_allclose(np.diag(models[0].covariance), errors(models[0]) ** 2)
+
+
+@pytest.mark.parametrize(
+    "fixed",
+    [{"eta": 1}, {"b1": 0, "theta0": 2.5}, {"phi0": 0.5, "b3": 1.5, "b4": 0, "eta": 0.5}],
+    ids=str,
+)
+def test_fixed_parameters_stay_and_the_rest_reach_the_constrained_minimum(fixed):
+    pairs = sample(100)
+    model = fit(pairs, fixed=fixed)
+    free = [name for name in PARAMETER_NAMES if name not in fixed]
+
+    def loss(values):
+        parameters = MobiusParameters(**fixed, **dict(zip(free, values.tolist(), strict=True)))
+        return Loss("torus").mean(curve(parameters, pairs.x), pairs.y)
+
+    found = np.array([getattr(model.parameters, name) for name in free])
+    assert model.loss == pytest.approx(loss(found))
+    assert model.loss <= minimize(loss, [getattr(TRUTH, name) for name in free]).fun * (1 + 1e-6)
+    assert {name: getattr(model.parameters, name) for name in fixed} == fixed
+    assert [name for name, error in model.standard_errors if error > 0] == free
+
+
+def test_a_bootstrap_keeps_fixed_parameters_and_all_seven_can_be_fixed():
+    model = fit(sample(50), fixed={"eta": 0.7, "phi0": 0.1}, bootstrap=5)
+    assert (model.standard_errors.eta, model.standard_errors.phi0) == (0, 0)
+    assert fit(sample(50), fixed=dict(TRUTH)).parameters == TRUTH
+
+
+def test_standard_errors_can_be_left_out():
+    model = fit(sample(50), standard_errors=False)
+    assert (model.standard_errors, model.covariance, model.uncertainty) == (None, None, None)
 
 
 def test_one_resample_falls_back_on_the_sandwich_and_says_so():
