@@ -71,7 +71,7 @@ def read_frame(
     if isinstance(frame, pd.DataFrame):
         from toruscast.io.formats.frames import frame_table
 
-        table = frame_table(frame)
+        table = frame_table(frame, {})
     else:
         from toruscast.io.formats.netcdf import dataset_table
 
@@ -95,10 +95,10 @@ def _read(tables: Sequence[tuple[str, Table]], request: Request) -> Loaded:
 
 @contextmanager
 def _naming(file: str) -> Iterator[None]:
-    """Say which of several files a message is about, after the field that it starts with."""
+    """Say which of several files a message is about."""
     try:
         yield
     except InputError as error:
         if not file:
             raise
-        raise type(error)(f"{error} ({file})") from None
+        raise type(error)(f"{error} This is in {file}.") from None

@@ -33,7 +33,7 @@ def unpacked(sources: Sequence[Source]) -> list[File]:
     for number, source in enumerate(sources, 1):
         content = source if isinstance(source, bytes) else _content(Path(source))
         limit_unpacked(len(content))
-        for file in _members(File(f"File {number}", _gunzip(content))):
+        for file in _members(File(f"file {number}", _gunzip(content))):
             files.append(file)
             size += len(file.content)
             limit_files(len(files))

@@ -1,10 +1,14 @@
 """Tell a file's format from its first bytes, since an upload can have any name."""
 
+import re
+
+from toruscast.errors import InputError
 from toruscast.io.formats.archives import ZIP
 from toruscast.io.options import ReadOptions
 from toruscast.io.tables.table import Table
 
 _NETCDF = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05")
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[][{])')
 
 
 def tables_in(content: bytes, options: ReadOptions) -> list[Table]:
@@ -17,6 +21,16 @@ def tables_in(content: bytes, options: ReadOptions) -> list[Table]:
         from toruscast.io.formats.workbook import workbook_table
 
         return [workbook_table(content, options)]
+    if content.startswith(b"PAR1"):
+        from toruscast.io.formats.parquet import parquet_table
+
+        return [parquet_table(content)]
+    if _JSON.match(content):
+        from toruscast.io.formats.json_tables import json_tables
+
+        return json_tables(content)
+    if content.startswith(b"GRIB"):
+        raise InputError("GRIB files cannot be read; convert this one to NetCDF.")
     from toruscast.io.formats.text import text_table
 
     return [text_table(content, options)]

@@ -1,7 +1,8 @@
 """A pandas DataFrame."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,22 +12,13 @@ from toruscast.io.tables.headings import TIME_ROLES, Heading, heading, in_contex
 from toruscast.io.tables.table import Body, Cells, Table, limit_columns
 
 
-def frame_table(frame: pd.DataFrame) -> Table:
+def frame_table(frame: pd.DataFrame, units: Mapping[str, str]) -> Table:
     """The levels of its index are columns too, and one of datetimes is the time."""
     limit_rows(len(frame))
     limit_columns(frame.shape[1])
-    index, names = frame.index, frame.columns.tolist()
-    levels = [index.get_level_values(level) for level in range(index.nlevels)]
-    levels = [
-        level.to_timestamp() if isinstance(level, pd.PeriodIndex) else level for level in levels
-    ]
-    levels = [level for level in levels if level.name is not None or level.dtype.kind == "M"]
-    headings = in_context(
-        [
-            heading(i, str(name))
-            for i, name in enumerate([*names, *(i.name or "index" for i in levels)])
-        ]
-    )
+    names, levels = frame.columns.tolist(), _levels(frame.index)
+    labels = [*map(str, names), *(str(level.name or "index") for level in levels)]
+    headings = in_context([heading(i, name, units.get(name, "")) for i, name in enumerate(labels)])
     timed = {len(names) + i for i, level in enumerate(levels) if level.dtype.kind == "M"}
     if timed:
         headings = [
@@ -48,3 +40,10 @@ def frame_table(frame: pd.DataFrame) -> Table:
         return Body({c.position: cells(c.position) for c in wanted}, "row", np.arange(len(frame)))
 
     return Table(headings, read)
+
+
+def _levels(index: "pd.Index[Any]") -> list["pd.Index[Any]"]:
+    """Those that say more than a row's number."""
+    levels = [index.get_level_values(level) for level in range(index.nlevels)]
+    levels = [i.to_timestamp() if isinstance(i, pd.PeriodIndex) else i for i in levels]
+    return [level for level in levels if level.name is not None or level.dtype.kind == "M"]

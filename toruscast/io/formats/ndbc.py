@@ -21,12 +21,17 @@ def has_calendar(headings: Sequence[Heading]) -> bool:
 
 
 def with_conventions(table: Table) -> Table:
-    """A table of spaces with NDBC's names is in UTC, degrees "coming from", m/s and m."""
+    """A table of spaces with NDBC's names is in UTC, degrees "coming from", m/s and m.
+
+    Its `SwH` is the swell's height, and not the `swh` of others.
+    """
     if not (has_calendar(table.headings) and any(c.name in _UNITS for c in table.headings)):
         return table
     headings = [
         replace(c, remark=c.remark or _UNITS[c.name], direction=c.direction or "from")
         if c.name in _UNITS
+        else replace(c, role=None)
+        if c.name == "SwH"
         else c
         for c in table.headings
     ]

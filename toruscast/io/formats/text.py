@@ -26,7 +26,7 @@ _SEPARATORS = ("\t", ";", ",", "|", SPACES)
 _HEAD_BYTES = 2**17
 _SAMPLE_BYTES = 2000
 _STAMP = "S48"
-_FORMATS = "send NDBC text, CSV or TSV in UTF-8, xlsx or NetCDF"
+_FORMATS = "send NDBC text, CSV or TSV in UTF-8, JSON, Parquet, xlsx or NetCDF"
 
 
 def text_table(content: bytes, options: ReadOptions) -> Table:

@@ -33,8 +33,9 @@ _SAYS_DIRECTION = re.compile("dir|bearing|heading|angle|azimuth|richt|ri[ck]tnin
 _SUBJECTS = {"phi": re.compile("wave|^wv"), "theta": re.compile("wi?nd")}
 # Columns that are surely neither the waves' nor the wind's direction.
 _SOMETHING_ELSE = re.compile(
-    "swell|windwave|windsea|curr|spread|spr$|std|sd$|sigma|gust|max|min|flag|qc|quality|period"
+    "swell|windwave|windsea|^marde|curr|spread|spr$|std|sd$|sigma|gust|max|min|flag|qc|quality|period"
     r"|temp|height|speed|depth|^(t[a-z]?\d*|sst|gst|[ad]pd|[aw]tmp|dewp|vis|tide|record|)$"
+    "|^(number|expver|latitude|longitude|index.*)$"
 )
 
 
@@ -96,10 +97,12 @@ def select_series(
         angles = {role: column for role, column in angles.items() if role == "phi"}
     if request.alone and not angles:
         raise no_direction(headings)
-    selection = Selection(_time_columns(headings, request) if timed else {}, _distinct(angles))
+    selection = Selection({}, _distinct(angles))
     for role in COVARIATE_UNITS:
         _add_covariate(selection, role, headings, request)
     _add_further_covariates(selection, headings, request)
+    if timed and selection.measured:
+        selection.time = _time_columns(headings, request)
     return selection
 
 

@@ -35,7 +35,7 @@ def find_header(head: Iterable[Sequence[str]], options: ReadOptions) -> Header |
     given = options.given("time", "phi", "theta", "wind_u", "wind_v", *PAIR_FIELDS)
     wanted = {meaning(getattr(options, name)).key for name in given}
     rows, is_data = [], []
-    candidates: dict[int, tuple[int, bool, int]] = {}
+    candidates: dict[int, tuple[bool, int, bool, int]] = {}
     for number, row in enumerate(map(_trimmed, head)):
         values = _is_values(row)
         rows.append(row)
@@ -43,15 +43,15 @@ def find_header(head: Iterable[Sequence[str]], options: ReadOptions) -> Header |
         if number - 1 in candidates and _is_units_of(row, rows[number - 1], wanted):
             continue
         if not values and sum(map(bool, row)) >= 2:
-            candidates[number] = (_known(row, wanted), not is_comment(row[0]), len(row))
-        elif is_data[-1] and len(row) > 2 and candidates:
-            best = max(candidates, key=candidates.__getitem__)
-            if candidates[best][0] > 1 and _names_angles(rows[best], wanted):
-                break
+            known = _known(row, wanted)
+            surely = known > 1 and _names_angles(row, wanted)
+            candidates[number] = (surely, known, not is_comment(row[0]), len(row))
+        elif is_data[-1] and len(row) > 2 and candidates and max(candidates.values())[0]:
+            break
     if not candidates:
         return None
     number = max(candidates, key=candidates.__getitem__)
-    known = candidates[number][0]
+    known = candidates[number][1]
     first = next((n for n in range(number + 1, len(rows)) if is_data[n]), len(rows))
     if first == len(rows) and not known:
         return None
