@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from textwrap import dedent
 
 import httpx
 import psutil
@@ -18,6 +19,7 @@ from toruscast_service.hosting.redis_binary import redis_server
 
 TORUSCAST = str(Path(sys.executable).with_name("toruscast"))
 PATIENCE_SECONDS = 60
+DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 WAIT = {"Prefer": f"wait={PATIENCE_SECONDS}"}
 
 
@@ -174,13 +176,17 @@ class Stack:
 
 
 @contextmanager
-def serving(folder, port=None, **settings):
-    """`toruscast serve` on a data folder, ready for work."""
+def serving(folder, port=None, *, prelude=None, **settings):
+    """`toruscast serve` on a data folder, ready for work. Each process first runs `prelude`."""
     port = port or free_port()
     command = [TORUSCAST, "serve", "--port", port, "--data-dir", folder / "data"]
+    variables = environment(**{"workers": 2} | settings)
+    if prelude:
+        (folder / "sitecustomize.py").write_text(dedent(prelude))
+        variables["PYTHONPATH"] = str(folder)
     with (
         (folder / "log").open("a") as log,
-        running(command, environment(**{"workers": 2} | settings), log) as process,
+        running(command, variables, log) as process,
         connect(port) as http,
     ):
         stack = Stack(process, http, folder)

@@ -1,7 +1,7 @@
 -- Apply a transaction, provided that nothing it read has changed.
 --
--- ARGV is a run of operations: a count, then that many words. The checks come first, so
--- either every write happens or none does.
+-- ARGV is a run of operations: a count, then that many words. Nothing is written until every
+-- check has passed and every write is known to be allowed, so either all happen or none does.
 --
 --   EXPECT answer command...   stop with "changed" unless the command gives this answer
 --   UNDER limit set            stop with "busy" unless the sorted set has fewer members
@@ -9,6 +9,7 @@
 --   RELEASE chunk              drop one reference to a chunk, and free it with the last
 --   anything else              a Redis command
 
+local writes = {}
 local position = 1
 while position <= #ARGV do
   local first = position + 1
@@ -26,13 +27,20 @@ while position <= #ARGV do
     local limit = tonumber(string.match(memory, "maxmemory:(%d+)"))
     if limit > 0 and used > limit * tonumber(ARGV[last]) then return "full" end
   elseif operation == "RELEASE" then
-    if redis.call("HINCRBY", ARGV[last], "references", -1) <= 0 then
-      redis.call("DEL", ARGV[last])
-    end
+    table.insert(writes, {"HINCRBY", ARGV[last], "references", -1})
+    table.insert(writes, {"DEL", ARGV[last], only_if_unreferenced = true})
   else
-    redis.call(unpack(ARGV, first, last))
+    table.insert(writes, {unpack(ARGV, first, last)})
   end
 
   position = last + 1
+end
+
+local refusal = missing_right(writes)
+if refusal then return refusal end
+
+local answer
+for _, words in ipairs(writes) do
+  if not (words.only_if_unreferenced and answer > 0) then answer = redis.call(unpack(words)) end
 end
 return "committed"

@@ -5,11 +5,13 @@ import time
 
 from redis import AuthenticationError, Redis, RedisError
 from redis.backoff import NoBackoff
+from redis.exceptions import NoPermissionError
 from redis.retry import Retry
 
 from toruscast_service.errors import StartupError
 from toruscast_service.settings import Settings
 from toruscast_service.storage.broker import SOCKET_SECONDS
+from toruscast_service.storage.rights import GRANT, require_rights
 
 MIN_VERSION = (6, 2)
 
@@ -56,7 +58,13 @@ def _wait_for_info(settings: Settings) -> dict[str, object]:
             try:
                 # While Redis loads its log, INFO says that it keeps none, but PING is refused.
                 redis.ping()
+                require_rights(redis)
                 return dict(redis.info())
+            except NoPermissionError as error:
+                raise StartupError(
+                    f"The user in TORUSCAST_REDIS_URL lacks rights ({error}); "
+                    f"grant `{GRANT}` with ACL SETUSER."
+                ) from None
             except AuthenticationError:
                 raise StartupError("Redis refused the password in TORUSCAST_REDIS_URL.") from None
             except RedisError as error:

@@ -44,7 +44,7 @@ class Beacon:
     def seen_from_this_host(self) -> bool:
         with suppress(RedisError):
             since = self._redis.time()[0] - _SILENT_SECONDS
-            names: list[Any] = self._redis.zrangebyscore(self._key, since, "+inf")
+            names: list[Any] = self._redis.zrange(self._key, since, "+inf", byscore=True)
             return any(name.decode().startswith(f"{socket.gethostname()}/") for name in names)
         return False
 

@@ -8,14 +8,12 @@ import pytest
 import redis
 from kombu.exceptions import OperationalError
 
-from tests.service.stack import eventually, free_port, outside_redis, run
+from tests.service.stack import DURABLE, eventually, free_port, outside_redis, run
 from toruscast_service.errors import StartupError
 from toruscast_service.hosting.redis_binary import redis_server
 from toruscast_service.settings import Settings
 from toruscast_service.storage.broker import RUN_STEP, create_celery
 from toruscast_service.storage.durability import require_durable_redis
-
-DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 
 
 def settings_for(port, **more):
