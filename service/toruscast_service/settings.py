@@ -1,6 +1,7 @@
 """What an operator can set. Each field is read from `TORUSCAST_<NAME>` in the environment."""
 
 import os
+import resource
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,6 +12,18 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from toruscast_service.errors import StartupError
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+# The most that macOS grants. It starts a process with 256, and Linux often with 1,024.
+_OPEN_FILES = 10_240
+
+
+def open_file_limit() -> int:
+    return resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+
+
+def raise_open_file_limit() -> None:
+    """Make room for the sockets of many clients and the pipes of many workers."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
 
 
 def _split_on_commas(value: Any) -> Any:
@@ -35,6 +48,7 @@ class Settings(BaseSettings):
 
     workers: PositiveInt = _CORES
     max_body_size: ByteSize = ByteSize(128 * 2**20)
+    stall_seconds: PositiveInt = 20
     max_queue_depth: PositiveInt = 10_000
     max_waiting_clients: PositiveInt = 500
 

@@ -60,9 +60,9 @@ class _Attempt:
         self._computing: asyncio.Task[Commit] | None = None
 
     async def run(self) -> None:
-        step = self._step
+        step, lease = self._step, asyncio.create_task(self._keep_lease())
         try:
-            await self._holding(_finish, await self._compute())
+            await self._holding(_finish, await self._compute(lease))
             log.info("Finished step %d of a %s", step.index, step.job.task.kind)
         except (StepLostError, RedisError, UnavailableError):
             raise
@@ -75,16 +75,26 @@ class _Attempt:
             log.exception("Step %d crashed", step.index)
             await self._holding(steps.give_up, f"it crashed with {type(error).__name__}")
         finally:
+            lease.cancel()
             await self._stop_computing()
+            await asyncio.wait([lease])
 
-    async def _compute(self) -> Commit:
-        work = await self._holding(self._gather)
-        self._computing = asyncio.create_task(asyncio.to_thread(_dispatch, work))
-        async with asyncio.timeout(self._store.settings.job_seconds):
-            while not (await asyncio.wait([self._computing], timeout=_RENEW_SECONDS))[0]:
+    async def _keep_lease(self) -> None:
+        """Renew until the step is lost. On a slow link, reading and committing take long too."""
+        with suppress(StepLostError):
+            while not self._unwanted:
+                await asyncio.sleep(_RENEW_SECONDS)
                 # The work goes on through an outage; the token decides whether it still counts.
                 with suppress(RedisError):
                     await steps.renew(self._store, self._step, self._share_done)
+
+    async def _compute(self, lease: asyncio.Task[None]) -> Commit:
+        work = await self._holding(self._gather)
+        self._computing = asyncio.create_task(asyncio.to_thread(_dispatch, work))
+        async with asyncio.timeout(self._store.settings.job_seconds):
+            await asyncio.wait([self._computing, lease], return_when=asyncio.FIRST_COMPLETED)
+        if not self._computing.done():
+            raise StepLostError
         return self._computing.result()
 
     async def _gather(self, transaction: Transaction, step: Step) -> Work:

@@ -14,6 +14,12 @@ _QUIET_SECONDS = 0.5
 _MISSED_PINGS = 3
 
 
+def _cancelled() -> bool:
+    """Whether this task was told to stop, even if redis-py swallowed the exception."""
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
+
+
 class Changes:
     def __init__(self) -> None:
         self.listening = False
@@ -34,7 +40,7 @@ class Changes:
 
     async def listen(self, redis: Redis) -> None:
         """Follow every process's changes until cancelled."""
-        while True:
+        while not _cancelled():
             with suppress(RedisError, OSError):
                 await self._follow(redis)
             self._set_listening(False)
@@ -44,7 +50,7 @@ class Changes:
         async with redis.pubsub() as subscription:
             await subscription.subscribe(CHANNEL)
             silences = 0
-            while silences < _MISSED_PINGS:
+            while silences < _MISSED_PINGS and not _cancelled():
                 message = await subscription.get_message(timeout=_QUIET_SECONDS)
                 silences = 0 if message else silences + 1
                 if message is None:

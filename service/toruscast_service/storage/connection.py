@@ -8,14 +8,11 @@ from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from redis.asyncio import BlockingConnectionPool, Redis
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
-
 from toruscast_service.errors import UnavailableError
-from toruscast_service.settings import Settings
-from toruscast_service.storage.broker import SOCKET_SECONDS, Broker
+from toruscast_service.settings import Settings, open_file_limit
+from toruscast_service.storage.broker import Broker
 from toruscast_service.storage.changes import Changes
+from toruscast_service.storage.timeouts import async_client
 from toruscast_service.storage.transaction import ContendedError, Transaction, Word
 
 P = ParamSpec("P")
@@ -24,25 +21,18 @@ T = TypeVar("T")
 _CONTENTION_SECONDS = 10
 
 
+def _lua(name: str) -> str:
+    return (files(__package__) / f"{name}.lua").read_text()
+
+
 class Store:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.broker = Broker(settings)
         self.changes = Changes()
-        self.redis = Redis.from_pool(
-            BlockingConnectionPool.from_url(
-                settings.redis_address,
-                protocol=2,
-                max_connections=1024,
-                timeout=0.5,
-                socket_timeout=SOCKET_SECONDS,
-                socket_connect_timeout=SOCKET_SECONDS,
-                # A write that timed out may have happened, so only its caller can repeat it.
-                retry=Retry(NoBackoff(), 0),
-            )
-        )
+        self.redis = async_client(settings.redis_address, min(1024, open_file_limit() // 4))
         self._scripts = {
-            name: self.redis.register_script((files(__package__) / f"{name}.lua").read_text())
+            name: self.redis.register_script(_lua("rights") + _lua(name))
             for name in ("commit", "claim", "renew")
         }
 
