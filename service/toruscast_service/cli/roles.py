@@ -25,11 +25,12 @@ data_dir_option = click.option(
 
 def _set_up(role: str) -> "Settings":
     from toruscast_service.logs import configure_logging
-    from toruscast_service.settings import read_settings
+    from toruscast_service.settings import raise_open_file_limit, read_settings
 
     # Celery lets these overrule any setting, and they can only be meant for another program.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
+    raise_open_file_limit()
     settings = read_settings()
     configure_logging(role, settings.log_level)
     return settings
