@@ -19,7 +19,7 @@ from toruscast_service.jobs.schemas import JobSummary, JobView
 from toruscast_service.jobs.storage import JOBS
 
 MAX_WAIT_SECONDS = 3600
-_WAIT = re.compile(r'\bwait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', re.IGNORECASE)
+_WAIT = re.compile(r'(?<![\w-])wait\s*=\s*"?([0-9]+(?:\.[0-9]+)?)', re.IGNORECASE)
 _RECHECK_SECONDS = 0.9
 
 STARTS_A_JOB: dict[str, Any] = {
@@ -54,7 +54,8 @@ class Waiter:
             if job.ended or remaining <= 0 or self.services.stopping:
                 return job
             with suppress(TimeoutError):
-                await asyncio.wait_for(changed.wait(), min(remaining, _RECHECK_SECONDS))
+                async with asyncio.timeout(min(remaining, _RECHECK_SECONDS)):
+                    await changed.wait()
             if not changed.is_set() and await self.request.is_disconnected():
                 return job
 
@@ -72,7 +73,8 @@ async def _waiter(
         str, Header(description="`wait=N` holds the answer until the job ends or N seconds pass.")
     ] = "",
 ) -> AsyncIterator[Waiter]:
-    asked = _WAIT.search(prefer)
+    # The argument documents the header, but holds only the first of several.
+    asked = _WAIT.search(",".join(request.headers.getlist("prefer")))
     seconds = min(float(asked[1]), MAX_WAIT_SECONDS) if asked else 0
     waits = seconds > 0
     if waits and services.waiting_clients >= services.settings.max_waiting_clients:
