@@ -15,9 +15,11 @@ from toruscast_service.datasets import routes as dataset_routes
 from toruscast_service.forecasters import forecast_routes, verification_routes
 from toruscast_service.forecasters import routes as forecaster_routes
 from toruscast_service.http import problems
+from toruscast_service.http.buffering import BodyBuffer
 from toruscast_service.http.guard import Guard
 from toruscast_service.http.keyring import Keyring
 from toruscast_service.http.observer import Observer
+from toruscast_service.http.queries import KnownQueries
 from toruscast_service.http.services import Services
 from toruscast_service.http.shortcut import Shortcut
 from toruscast_service.jobs import routes as job_routes
@@ -49,12 +51,11 @@ _RESOURCES = (
 
 
 def create_app(services: Services, keyring: Keyring) -> ASGIApp:
-    app = create_routes(
-        lifespan=lambda app: services.running(), max_body_size=services.settings.max_body_size
-    )
+    app = create_routes(lifespan=lambda app: services.running())
     app.state.services = services
     shortcut = Shortcut(app, [*prediction_routes.router.routes, *forecast_routes.router.routes])
-    return Observer(Guard(shortcut, services.settings, keyring), services.metrics)
+    checked = KnownQueries(BodyBuffer(shortcut, services.settings.max_body_size), app.routes)
+    return Observer(Guard(checked, services.settings, keyring), services.metrics)
 
 
 def create_routes(**options: Any) -> FastAPI:

@@ -2,10 +2,12 @@
 
 import gc
 import socket
+from functools import partial
 
 import uvicorn
 
 from toruscast_service.api.app import create_app
+from toruscast_service.http.connections import BoundedConnection
 from toruscast_service.http.keyring import Keyring
 from toruscast_service.http.services import Services
 from toruscast_service.settings import Settings
@@ -30,6 +32,7 @@ def run_api(settings: Settings, keyring: Keyring, host: str, port: int) -> None:
         create_app(services, keyring),
         host=host,
         port=port,
+        http=partial(BoundedConnection, settings),  # type: ignore[arg-type]
         ws="none",
         log_config=None,
         access_log=False,

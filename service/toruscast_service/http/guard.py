@@ -5,7 +5,6 @@ from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from toruscast_service.errors import ForbiddenError, ServiceError
@@ -27,14 +26,13 @@ class Guard:
         self._app = app
         self._keyring = keyring
         self._hosts = frozenset(host.lower() for host in ("localhost", *settings.allowed_hosts))
-        self._max_body_size = settings.max_body_size
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
         if scope["type"] == "http":
             try:
                 self._admit(scope, dict(scope["headers"]))
-            except (ServiceError, HTTPException) as refusal:
+            except ServiceError as refusal:
                 app = problem_for(refusal)
         await app(scope, receive, send)
 
@@ -51,9 +49,6 @@ class Guard:
             if not caller.may_write and needs_write_key(method, path):
                 raise ForbiddenError("Authorization: this key may only read; use a write key.")
             scope["toruscast.caller"] = caller
-        # FastAPI's own limit would answer a declared length in plain text.
-        if int(headers.get(b"content-length", 0)) > self._max_body_size:
-            raise HTTPException(413)
 
 
 @lru_cache(maxsize=256)

@@ -7,8 +7,10 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from redis import OutOfMemoryError, RedisError
+from redis.exceptions import NoPermissionError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import Route
 
 from toruscast.errors import InputError, TooLargeError
 from toruscast_service import logs
@@ -47,7 +49,16 @@ def add_handlers(app: FastAPI) -> None:
 
 
 async def _handle(request: Request, error: Exception) -> Response:
-    return problem_for(error)
+    response = problem_for(error)
+    if response.status_code == HTTPStatus.METHOD_NOT_ALLOWED:
+        # Starlette names only the methods of the first route that has this path.
+        routes = [route for route in request.app.routes if isinstance(route, Route)]
+        on_path = [route for route in routes if route.path_regex.match(request.scope["path"])]
+        methods = {method for route in on_path for method in route.methods or ()}
+        if not methods or "GET" in methods:  # A static file has no route.
+            methods |= {"GET", "HEAD"}
+        response.headers["Allow"] = ", ".join(sorted(methods))
+    return response
 
 
 def problem_for(error: Exception) -> Response:
@@ -69,6 +80,13 @@ def problem_for(error: Exception) -> Response:
             return _problem(400, "The connection closed before the whole body had come.")
         case OutOfMemoryError():
             return _problem(507, "Redis is out of memory; delete data, or give it more.")
+        case NoPermissionError():
+            log.error("The Redis user lacks a right: %s", error)
+            return _problem(
+                503,
+                "The service's Redis user lacks a right that this needs; its log says which. "
+                "Once that is granted, try again with the same Idempotency-Key.",
+            )
         case RedisError():
             log.warning("Redis failed: %s", error)
             return _problem(

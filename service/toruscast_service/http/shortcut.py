@@ -1,6 +1,6 @@
 """Call the busiest routes directly, since FastAPI's dispatch costs more than a prediction does.
 
-They stay ordinary routes, and a request with a query or a streamed body takes the ordinary way.
+They stay ordinary routes, and a request with a query takes the ordinary way.
 """
 
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ class Shortcut:
         self._routes = [route for route in routes if isinstance(route, APIRoute)]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and _is_plain(scope):
+        if scope["type"] == "http" and not scope["query_string"]:
             for route in self._routes:
                 if scope["method"] in (route.methods or ()) and (
                     path := route.path_regex.fullmatch(scope["path"])
@@ -35,8 +35,3 @@ class Shortcut:
                     await response(scope, receive, send)
                     return
         await self._app(scope, receive, send)
-
-
-def _is_plain(scope: Scope) -> bool:
-    """The guard has checked a declared length, but only FastAPI limits a streamed body."""
-    return not scope["query_string"] and b"transfer-encoding" not in dict(scope["headers"])
