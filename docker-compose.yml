@@ -1,4 +1,5 @@
-# TORUSCAST_WRITE_KEYS=$(openssl rand -hex 24) docker compose up --scale worker=2
+# echo "TORUSCAST_WRITE_KEYS=$(openssl rand -hex 24)" >> .env
+# docker compose up --scale worker=2
 name: toruscast
 
 x-role: &role
@@ -50,7 +51,8 @@ services:
     command: [toruscast, api, --host, 0.0.0.0, --port, "8000"]
     environment:
       <<: *environment
-      TORUSCAST_WRITE_KEYS: ${TORUSCAST_WRITE_KEYS:?set it to a key of your own, such as from openssl rand -hex 24}
+      # The API refuses to start with no key. Required here, it would stop `exec` and `down` too.
+      TORUSCAST_WRITE_KEYS: ${TORUSCAST_WRITE_KEYS:-}
       TORUSCAST_READ_KEYS: ${TORUSCAST_READ_KEYS:-}
       TORUSCAST_ALLOWED_HOSTS: api,${TORUSCAST_ALLOWED_HOSTS:-}
     ports:

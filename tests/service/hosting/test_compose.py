@@ -1,5 +1,6 @@
 """No Docker engine is needed: the file is validated, and its commands run as plain processes."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 import yaml
 
 from tests.service.requests import fit, pairs
-from tests.service.stack import TORUSCAST, connect, environment, eventually, free_port, running
+from tests.service.stack import TORUSCAST, connect, environment, eventually, free_port, run, running
 from toruscast_service.hosting.redis_binary import redis_server
 
 ROOT = Path(__file__).parents[3]
@@ -20,13 +21,25 @@ KEY = "compose-key-0123456789"
 
 
 @pytest.mark.skipif(not shutil.which("docker-compose"), reason="needs `docker-compose` on PATH")
-def test_the_file_is_valid_and_has_no_default_key():
-    def check(**settings):
-        command = ["docker-compose", "--env-file", "/dev/null", "config", "--quiet"]
-        return subprocess.run(command, cwd=ROOT, env=environment(**settings), capture_output=True)
+def test_compose_reads_the_file_without_a_key_and_finds_the_one_that_the_docs_save(tmp_path):
+    shutil.copy(ROOT / "docker-compose.yml", tmp_path)
 
-    assert check(write_keys=KEY).returncode == 0
-    assert b"TORUSCAST_WRITE_KEYS" in check().stderr
+    def api_key():
+        # Every command, such as `exec`, `cp` and `down`, begins by reading the file like this.
+        command = ["docker-compose", "config"]
+        config = subprocess.check_output(command, cwd=tmp_path, env=environment())
+        return yaml.safe_load(config)["services"]["api"]["environment"]["TORUSCAST_WRITE_KEYS"]
+
+    assert api_key() == ""
+    saving = re.search(r"^    (.*>> \.env.*)$", (ROOT / "docs/operations.md").read_text(), re.M)
+    subprocess.run(["sh", "-c", saving[1]], cwd=tmp_path, check=True)
+    assert re.fullmatch("[0-9a-f]{48}", api_key())
+
+
+def test_its_api_refuses_to_start_with_no_key():
+    refused = run(*SERVICES["api"]["command"][1:], write_keys="", read_keys="")
+    assert refused.returncode == os.EX_CONFIG
+    assert "TORUSCAST_WRITE_KEYS" in refused.stderr
 
 
 def test_redis_is_private_and_nothing_runs_as_root():
@@ -43,7 +56,7 @@ def test_its_commands_make_a_working_service_that_passes_its_health_checks(tmp_p
 
     def local(text):
         """With variables at their defaults, and addresses on this machine's loopback."""
-        text = re.sub(r"\$\{\w+:\?.*\}", KEY, re.sub(r"\$\{\w+:-(.*)\}", r"\1", text))
+        text = re.sub(r"\$\{\w+:-(.*)\}", r"\1", text.replace("${TORUSCAST_WRITE_KEYS:-}", KEY))
         text = text.replace("redis:6379", f"127.0.0.1:{redis_port}").replace("0.0.0.0", "127.0.0.1")
         return re.sub(r"\b8000\b", str(port), text)
 
