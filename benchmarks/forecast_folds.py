@@ -1,6 +1,7 @@
 """The real series and the rolling-origin folds that the forecast benchmarks share."""
 
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from toruscast.circular.angles import Angles, Floats
 from toruscast.data.observations import Series
+from toruscast.data.pairing import pair
 from toruscast.errors import InputError
 from toruscast.evaluation.backtest import BacktestOptions
 from toruscast.evaluation.backtest.plan import Plan, Split
@@ -55,12 +57,15 @@ DAILY = BacktestOptions(
 
 
 def splits(series: Series, options: BacktestOptions) -> Iterator[Split]:
+    """Folds are judged and scored by their pairs of both directions, which every peer can use."""
     plan = Plan.of(series, options)
     for index in range(len(plan)):
-        try:
-            yield plan.split(index)
-        except InputError:
-            continue
+        with suppress(InputError):
+            split = plan.split(index)
+            learned = pair(split.training, split.lead, issue_hour=options.issue_hour)
+            test = split.test.take(split.test.complete)
+            if len(learned) >= options.min_training_pairs and len(test) >= options.min_test_pairs:
+                yield split._replace(test=test)
 
 
 Method = Callable[[Series, Split], tuple[Angles, Angles | None]]

@@ -10,16 +10,17 @@ from benchmarks.forecast_folds import Method
 from toruscast.circular.angles import Angles, Floats, circular_mean, difference
 from toruscast.data.observations import Pairs, Series
 from toruscast.evaluation.backtest.plan import Split
-from toruscast.models.anchored.covariates import read_training
-from toruscast.models.anchored.situation import Past
-from toruscast.models.anchored.terms import gather
+from toruscast.features import build_features
+from toruscast.features.feature_set import View
+from toruscast.features.past import Past
+from toruscast.models.anchored.selection import input_settings
 from toruscast.models.fitting import fit
 from toruscast.models.options import FitOptions
 from toruscast.models.training import prepare
 
 
 def training_pairs(split: Split) -> Pairs:
-    return prepare(split.training, split.options).pairs
+    return prepare(split.training, split.options).paired.pairs
 
 
 def toruscast(series: Series, split: Split) -> tuple[Angles, Angles | None]:
@@ -59,18 +60,13 @@ def harmonic(series: Series, split: Split) -> tuple[Angles, None]:
 
 def features(series: Series | None, split: Split, pairs: Pairs) -> list[Floats]:
     """For each angle, every term and condition that `anchored` could use, as real columns."""
-    situation = None
+    given = pairs.x
     if series is not None:
-        learned = training_pairs(split)
-        reading = read_training(
-            split.training, split.training.time.searchsorted(learned.time), learned
-        )
-        situation = Past(series, reading, split.lead).at(series.time.searchsorted(pairs.time))
+        settings = input_settings(prepare(split.training, split.options), split.options)
+        given = Past(series, pairs.time, split.lead, settings)
     tables = []
     for angle in range(2):
-        named = {}
-        for group in gather(pairs.x, situation, angle).groups:
-            named |= group.terms | group.conditions
+        named = build_features(View(angle, given)).columns()
         imaginary = [column.imag for column in named.values() if np.iscomplexobj(column)]
         tables.append(np.column_stack([column.real for column in named.values()] + imaginary))
     return tables

@@ -19,6 +19,7 @@ from .evaluation.diagnostics import Diagnostics as Diagnostics
 from .evaluation.diagnostics import cut_placement as cut_placement
 from .evaluation.diagnostics import diagnose as diagnose
 from .evaluation.diagnostics import watson_test as watson_test
+from .forecast.forecast import Forecast as Forecast
 from .io import Loaded as Loaded
 from .io import Quality as Quality
 from .io import ReadOptions as ReadOptions
@@ -37,7 +38,6 @@ from .models.losses import torus_square as torus_square
 from .models.mobius import MobiusModel as MobiusModel
 from .models.mobius import MobiusParameters as MobiusParameters
 from .models.mobius import curve as curve
-from .models.model import Forecast as Forecast
 from .models.model import Model as Model
 from .models.options import FitOptions as FitOptions
 from .models.options import ModelOptions as ModelOptions

@@ -1,8 +1,9 @@
 """The base of every setting and result: frozen, validated and safe to write as JSON."""
 
 import re
+from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Strict
 
@@ -33,6 +34,15 @@ class PerAngle(Record, Generic[T]):
 
     phi: T
     theta: T
+
+    @classmethod
+    def of(cls, by_angle: Mapping[int, T]) -> Self:
+        """From values under 0 for phi and 1 for theta. One that is left out is None."""
+        return cls(phi=by_angle.get(0), theta=by_angle.get(1))
+
+    @property
+    def both(self) -> tuple[T, T]:
+        return self.phi, self.theta
 
 
 def _not_a_count_of_seconds(moment: Any) -> Any:

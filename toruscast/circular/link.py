@@ -30,6 +30,11 @@ def turn(w: Phasors) -> Reals:
     return angle
 
 
+def swing(offset: Reals, pull: Phasors) -> Reals:
+    """How far a forecast turns from its anchor: offset + 2·arg(1 + pull), where pull = Σ β·h."""
+    return offset + turn(pull + 1)
+
+
 def sensitivity(w: Phasors) -> Phasors:
     """The derivative of `turn` by w, as ∂/∂Re w + i·∂/∂Im w.
 

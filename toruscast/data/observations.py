@@ -61,6 +61,10 @@ class Series:
         """Which rows have every direction that the series has."""
         return self.angles.having(self.measured or ANGLE_NAMES)
 
+    def covariate(self, name: str) -> Floats:
+        """NaN throughout where the series lacks it."""
+        return self.covariates[name] if name in self.covariates else np.full(len(self), np.nan)
+
     def take(self, rows: Rows) -> "Series":
         covariates = {name: values[rows] for name, values in self.covariates.items()}
         return Series(self.time[rows], self.angles.take(rows), covariates, self.description)

@@ -3,20 +3,21 @@
 from datetime import timedelta
 
 import numpy as np
-from numpy.typing import NDArray
 
+from toruscast.circular.angles import Angles, Floats, Indices, Mask
 from toruscast.data.observations import Pairs, Series, Times
 
 _HOUR = np.timedelta64(3600, "s")
-_HALF_HOUR = timedelta(minutes=30)
+SAME_MOMENT = timedelta(minutes=30)
+"""Observations this close in time can stand for one another."""
 
 
 def tolerance(lead: timedelta) -> timedelta:
     """How far a response may lie from time + lead: a twelfth of the lead, 30 minutes at most."""
-    return min(lead / 12, _HALF_HOUR)
+    return min(lead / 12, SAME_MOMENT)
 
 
-def nearest(time: Times, targets: Times, within: timedelta) -> NDArray[np.intp]:
+def nearest(time: Times, targets: Times, within: timedelta) -> Indices:
     """For each target, the index of the nearest of the sorted times, or -1 if none is close.
 
     Of two times equally near, the earlier wins.
@@ -30,20 +31,59 @@ def nearest(time: Times, targets: Times, within: timedelta) -> NDArray[np.intp]:
 
 
 def pair(series: Series, lead: timedelta, *, issue_hour: int | None = None) -> Pairs:
-    """Pair each complete row with the complete row nearest to `lead` later.
+    """Pair each row that has both directions with the one nearest to `lead` later.
 
-    With `issue_hour`, only the row nearest to that UTC hour of each day is a predictor.
+    Args:
+        series: The observations.
+        lead: How far apart in time a predictor and its response lie.
+        issue_hour: Take only the row nearest to this UTC hour of each day as a predictor.
+
+    Returns:
+        The pairs, in radians, with the time of each predictor.
     """
-    complete = series.angles.complete
-    time, angles = series.time[complete], series.angles.take(complete)
-    issued = np.arange(len(time)) if issue_hour is None else _daily_rows(time, issue_hour)
-    verifying = nearest(time, time[issued] + np.timedelta64(lead, "s"), tolerance(lead))
-    issued, verifying = issued[verifying >= 0], verifying[verifying >= 0]
-    return Pairs(angles.take(issued), angles.take(verifying), time[issued], series.description)
+    issued, verifying = _match(series.time, series.angles.complete, lead, issue_hour)
+    x, y = series.angles.take(issued), series.angles.take(verifying)
+    return Pairs(x, y, series.time[issued], series.description)
 
 
-def _daily_rows(time: Times, hour: int) -> NDArray[np.intp]:
+def pair_each(series: Series, lead: timedelta, *, issue_hour: int | None = None) -> Pairs:
+    """As `pair`, but a direction is also paired alone where no pair of both is near.
+
+    A direction is NaN on the rows where it has no pair. A buoy that reports wind more often than
+    waves gains no rows by this, and one whose wave sensor has died keeps those of its wind.
+    """
+    issued, verifying = _match(series.time, series.angles.complete, lead, issue_hour)
+    responses = np.full((2, len(series)), np.nan)
+    responses[:, issued] = series.angles.take(verifying)
+    for response, angle in zip(responses, series.angles, strict=True):
+        alone, later = _match(series.time, ~np.isnan(angle), lead, issue_hour)
+        if len(alone) > len(issued):
+            apart = nearest(series.time[issued], series.time[alone], SAME_MOMENT) < 0
+            response[alone[apart]] = angle[later[apart]]
+    rows = np.flatnonzero(~np.isnan(responses).all(axis=0))
+    y = responses[:, rows]
+    x = np.where(np.isnan(y), np.nan, series.angles.take(rows))
+    return Pairs(Angles(*x), Angles(*y), series.time[rows], series.description)
+
+
+def outcomes(time: Times, values: Floats, valid_time: Times, lead: timedelta) -> Floats:
+    """The known value nearest to each valid time, within the lead's tolerance, or else NaN."""
+    known = ~np.isnan(values)
+    return np.append(values[known], np.nan)[nearest(time[known], valid_time, tolerance(lead))]
+
+
+def _match(
+    time: Times, usable: Mask, lead: timedelta, issue_hour: int | None
+) -> tuple[Indices, Indices]:
+    """The rows of the predictors and of their responses."""
+    rows = np.flatnonzero(usable)
+    issued = rows if issue_hour is None else rows[_daily_rows(time[rows], issue_hour)]
+    verifying = nearest(time[rows], time[issued] + np.timedelta64(lead, "s"), tolerance(lead))
+    return issued[verifying >= 0], rows[verifying[verifying >= 0]]
+
+
+def _daily_rows(time: Times, hour: int) -> Indices:
     offset = hour * _HOUR
     days = np.unique((time - offset + 12 * _HOUR).astype("datetime64[D]"))
-    rows = nearest(time, days + offset, _HALF_HOUR)
+    rows = nearest(time, days + offset, SAME_MOMENT)
     return rows[rows >= 0]

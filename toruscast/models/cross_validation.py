@@ -1,21 +1,22 @@
 """Blocked cross-validation: hold out consecutive rows, and leave a gap on either side."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Annotated, Self
+from functools import cached_property
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from toruscast.circular.angles import Angles
+from toruscast.circular.angles import Floats, circular_median, to_degrees
 from toruscast.circular.link import Reals
 from toruscast.data.observations import Pairs
 from toruscast.data.pairing import tolerance
 from toruscast.data.thinning import spread_rows
-from toruscast.forecast.arcs import Degrees, ErrorTable
-from toruscast.forecast.scores import absolute_error, mae
+from toruscast.forecast.distribution import Degrees, ErrorTable
+from toruscast.forecast.scores import absolute_error
 from toruscast.models.options import ModelName
 from toruscast.models.training import MIN_PAIRS
 from toruscast.records import Integer, PerAngle, Record
@@ -24,55 +25,71 @@ FOLDS = 5
 MAX_SAMPLE = 20_000
 
 
+Errors = PerAngle[Degrees | None]
+Tables = PerAngle[ErrorTable | None]
+
+
 class Candidate(Record):
     """A model that was tried, and how it did on rows that it had not seen."""
 
     model: ModelName
-    error: PerAngle[Degrees]
-    """Held-out mean absolute error, in degrees."""
+    error: Errors
+    """Held-out mean absolute error, in degrees: what a fit of this model alone reports."""
 
 
 class Validation(Record):
-    """Errors on blocks of consecutive rows, each held out of the fit in turn."""
+    """Errors on blocks of rows, each held out of the fit in turn.
+
+    Each is None for a direction that is not forecast.
+    """
 
     folds: Annotated[Integer, Field(ge=2, le=100)]
     """How many blocks the rows were cut into."""
     rows: Annotated[Integer, Field(ge=1, lt=2**53)]
-    """How many held-out forecasts were scored."""
-    error: PerAngle[Degrees]
+    """How many held-out forecasts were scored; where the directions differ, the fewer."""
+    error: Errors
     """This model's held-out mean absolute error, in degrees."""
-    persistence: PerAngle[Degrees]
+    persistence: Errors
     """The error of "no change" on the same rows, in degrees."""
+    constant: Errors | None = None
+    """The error of the best constant direction, held out likewise. None in format 1."""
     candidates: Annotated[tuple[Candidate, ...], Field(max_length=2)]
     """Each model that was tried."""
-    error_table: PerAngle[ErrorTable]
+    error_table: Tables
     """How this model's held-out errors are distributed."""
-    persistence_table: PerAngle[ErrorTable]
+    persistence_table: Tables
     """How the errors of "no change" are distributed."""
 
     @classmethod
-    def of(cls, pairs: Pairs, held_out: Mapping[ModelName, Angles], chosen: ModelName) -> Self:
-        """Score each candidate's held-out forecasts of these pairs."""
-        errors = {name: _mean_errors(forecast, pairs.y) for name, forecast in held_out.items()}
+    def of(cls, held_out: Mapping[ModelName, Sequence["HeldOut"]], chosen: ModelName) -> Self:
+        """Score each candidate's held-out forecasts."""
+        own = held_out[chosen]
+        persistence = [each.persistence() for each in own]
         return cls(
-            folds=FOLDS,
-            rows=len(pairs),
-            error=errors[chosen],
-            persistence=_mean_errors(pairs.x, pairs.y),
-            candidates=tuple(Candidate(model=name, error=error) for name, error in errors.items()),
-            error_table=_tables(held_out[chosen], pairs.y),
-            persistence_table=_tables(pairs.x, pairs.y),
+            folds=len(own[0].folds.training),
+            rows=min(len(each.pairs) for each in own),
+            error=_mean_errors(own),
+            persistence=_mean_errors(persistence),
+            constant=_mean_errors([each.constant() for each in own]),
+            candidates=tuple(
+                Candidate(model=name, error=_mean_errors(each)) for name, each in held_out.items()
+            ),
+            error_table=_tables(own),
+            persistence_table=_tables(persistence),
         )
 
+    @cached_property
+    def tables(self) -> list[ErrorTable | None]:
+        """This model's for phi and theta, then those of persistence."""
+        return [*self.error_table.both, *self.persistence_table.both]
 
-def _mean_errors(forecast: Angles, observed: Angles) -> PerAngle[Degrees]:
-    phi, theta = np.minimum(np.degrees(list(map(mae, forecast, observed))), 180).tolist()
-    return PerAngle[Degrees](phi=phi, theta=theta)
+
+def _mean_errors(held_out: Sequence["HeldOut"]) -> Errors:
+    return Errors.of({each.angle: min(to_degrees(each.mae), 180) for each in held_out})
 
 
-def _tables(forecast: Angles, observed: Angles) -> PerAngle[ErrorTable]:
-    phi, theta = map(ErrorTable.of, absolute_error(forecast, observed))
-    return PerAngle[ErrorTable](phi=phi, theta=theta)
+def _tables(held_out: Sequence["HeldOut"]) -> Tables:
+    return Tables.of({each.angle: ErrorTable.of(each.errors) for each in held_out})
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +106,38 @@ class Folds:
         return by_fold[self.block, np.arange(len(self.block))]
 
 
+class HeldOut(NamedTuple):
+    """One direction's forecasts of some pairs, each by a fit that did not see it."""
+
+    pairs: Pairs
+    angle: int
+    folds: Folds
+    forecast: Floats
+
+    @property
+    def errors(self) -> Floats:
+        return absolute_error(self.forecast, self.pairs.y[self.angle])
+
+    @property
+    def mae(self) -> float:
+        return float(self.errors.mean())
+
+    def persistence(self) -> "HeldOut":
+        return self._replace(forecast=self.pairs.x[self.angle])
+
+    def constant(self) -> "HeldOut":
+        observed = self.pairs.y[self.angle]
+        medians = np.array([circular_median(observed[rows]) for rows in self.folds.training])
+        return self._replace(forecast=medians[self.folds.block])
+
+
 def blocked_folds(pairs: Pairs, lead: timedelta | None) -> Folds | None:
     """Folds in which no pair that is learned from overlaps in time with one that is held out.
 
     None if that leaves a fold too few pairs. Pairs without times are taken in the order given.
     """
+    if len(pairs) <= MIN_PAIRS:
+        return None
     block = np.arange(len(pairs)) * FOLDS // len(pairs)
     training = block != np.arange(FOLDS)[:, None]
     if pairs.time is not None and lead is not None:

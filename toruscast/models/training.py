@@ -1,24 +1,48 @@
 """Pick the rows that a fit learns from, and refuse data that cannot be fitted."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from toruscast.circular.angles import ANGLE_NAMES, TURN, difference
+from toruscast.circular.angles import ANGLE_NAMES, TURN, Floats, Mask, difference
 from toruscast.data.observations import Data, Pairs, Series, as_instant
-from toruscast.data.pairing import pair, tolerance
+from toruscast.data.pairing import pair, pair_each, tolerance
+from toruscast.data.stuck_sensors import without_stuck
 from toruscast.errors import InputError
-from toruscast.models.options import FitOptions
+from toruscast.models.options import FitOptions, ModelOptions
 
 MIN_PAIRS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """Complete pairs, with the series that they were made from, if any."""
+    """Pairs, with the series that they were made from, if any.
+
+    A direction is NaN on the rows where it has no pair.
+    """
 
     pairs: Pairs
     series: Series | None = None
+
+    @cached_property
+    def angles(self) -> list[int]:
+        """The directions that have pairs enough: 0 for phi and 1 for theta."""
+        counts = np.count_nonzero(~np.isnan(self.pairs.y), axis=1)
+        return [angle for angle in range(2) if counts[angle] >= MIN_PAIRS]
+
+    def of(self, angle: int) -> Pairs:
+        """The pairs that have this direction."""
+        return self._where(~np.isnan(self.pairs.y[angle]))
+
+    @cached_property
+    def paired(self) -> "Training":
+        """With only the pairs that have both directions."""
+        return replace(self, pairs=self._where(self.pairs.complete))
+
+    def _where(self, rows: Mask) -> Pairs:
+        return self.pairs if rows.all() else self.pairs.take(rows)
 
 
 def prepare(data: Data, options: FitOptions) -> Training:
@@ -26,33 +50,71 @@ def prepare(data: Data, options: FitOptions) -> Training:
     training = (
         _from_pairs(data, options) if isinstance(data, Pairs) else _from_series(data, options)
     )
-    _require_fittable(training.pairs)
+    if not training.angles:
+        most = max(len(training.of(angle)) for angle in range(2))
+        raise InputError(
+            f"Too few rows: there are {most} complete pairs, and a fit needs at least "
+            f"{MIN_PAIRS}. Send more data."
+        )
+    require_radians(np.array([*training.pairs.x, *training.pairs.y]))
+    for angle in training.angles:
+        predictor = training.of(angle).x[angle]
+        if np.abs(difference(predictor, predictor[0])).max() < 1e-9:
+            raise InputError(
+                f"The predictor {ANGLE_NAMES[angle]} is constant, so its effect cannot be fitted; "
+                "check for a stuck sensor, or send a longer period."
+            )
     return training
+
+
+def require_radians(angles: Floats) -> None:
+    if np.count_nonzero(np.abs(angles) > 2 * TURN):
+        raise InputError("These angles look like degrees; convert them with Angles.from_degrees.")
+
+
+def pairing_for(options: ModelOptions) -> Callable[..., Pairs]:
+    """How a series is paired: by both directions at once where the model or its loss ties them."""
+    return pair if options.candidates == ("mobius",) or options.loss == "geometric" else pair_each
+
+
+def require_both_directions(series: Series, options: ModelOptions) -> None:
+    """Where the options tie the two directions together."""
+    if pairing_for(options) is pair_each or series.angles.complete.any():
+        return
+    tied = "model: `mobius`" if options.candidates == ("mobius",) else "loss: `geometric`"
+    has = f"only {series.measured[0]}" if len(series.measured) == 1 else "no row with both"
+    raise InputError(
+        f"{tied} relates two directions to each other, and this data has {has}; "
+        "leave the model and its options at their defaults."
+    )
 
 
 def _from_pairs(pairs: Pairs, options: FitOptions) -> Training:
     for name in ("start", "end", "issue_hour"):
         if getattr(options, name) is not None:
             raise InputError(f"{name}: pairs have no times; leave it out, or send a series.")
-    complete = pairs.complete
-    if not complete.any():
+    if not pairs.complete.any():
         raise InputError("There is no complete row; a row needs phi and theta in both x and y.")
-    return Training(pairs if complete.all() else pairs.take(complete))
+    return Training(pairs).paired
 
 
 def _from_series(series: Series, options: FitOptions) -> Training:
     if options.lead is None:
         raise InputError('lead: a series is paired by time; give a lead such as "PT6H".')
-    if not series.angles.complete.any():
-        raise InputError("There is no complete row; a row needs both phi and theta.")
+    if not series.measured:
+        raise InputError("There is no complete row; a row needs phi or theta.")
     start, end = (as_instant(moment) if moment else None for moment in (options.start, options.end))
     period = series.between(start, end)
-    if not period.angles.complete.any():
+    if not period.measured:
         raise InputError(
             "There is no complete row between start and end; "
             f"the data run from {series.time[0]}Z to {series.time[-1]}Z."
         )
-    pairs = pair(period, options.lead, issue_hour=options.issue_hour)
+    # A stuck sensor's perfect persistence would be learned, and would flatter every score.
+    if (sound := without_stuck(period)).measured == period.measured:
+        period = sound
+    require_both_directions(period, options)
+    pairs = pairing_for(options)(period, options.lead, issue_hour=options.issue_hour)
     if len(pairs) == 0:
         at_hour = "" if options.issue_hour is None else f" at issue_hour {options.issue_hour}"
         raise InputError(
@@ -60,19 +122,3 @@ def _from_series(series: Series, options: FitOptions) -> Training:
             f"{tolerance(options.lead)}; choose a lead that is a multiple of the data's time step."
         )
     return Training(pairs, period)
-
-
-def _require_fittable(pairs: Pairs) -> None:
-    if len(pairs) < MIN_PAIRS:
-        raise InputError(
-            f"Too few rows: there are {len(pairs)} complete pairs, and a fit needs at least "
-            f"{MIN_PAIRS}. Send more data."
-        )
-    if not all((np.abs(column) <= 2 * TURN).all() for column in (*pairs.x, *pairs.y)):
-        raise InputError("These angles look like degrees; convert them with Angles.from_degrees.")
-    for name, predictor in zip(ANGLE_NAMES, pairs.x, strict=True):
-        if np.abs(difference(predictor, predictor[0])).max() < 1e-9:
-            raise InputError(
-                f"The predictor {name} is constant, so its effect cannot be fitted; "
-                "check for a stuck sensor, or send a longer period."
-            )

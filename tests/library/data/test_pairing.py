@@ -121,7 +121,8 @@ VARIED = Angles(np.arange(10) / 2, np.arange(10) / 3)
     [
         (series_at(DAY), {}, "lead: a series"),
         (series_at(DAY), {"lead": HOUR / 2}, "multiple of the data's time step"),
-        (series_at(DAY, incomplete=DAY), {"lead": HOUR}, "no complete row"),
+        (series_at(DAY, incomplete=DAY), {"lead": HOUR, "model": "mobius"}, "only phi"),
+        (series_at([]), {"lead": HOUR}, "no complete row"),
         (series_at(DAY), {"lead": HOUR, "start": datetime(2021, 1, 1)}, "between start and end"),
         (series_at(DAY), {"lead": 20 * HOUR}, "Too few rows: there are 4"),
         (Pairs(VARIED, VARIED), {"issue_hour": 6}, "pairs have no times"),

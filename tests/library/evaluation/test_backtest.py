@@ -6,6 +6,7 @@ import pytest
 
 from toruscast.circular.angles import Angles
 from toruscast.data.examples import example_series
+from toruscast.data.merging import merge
 from toruscast.data.observations import Series, as_datetime
 from toruscast.data.pairing import pair
 from toruscast.errors import InputError
@@ -28,6 +29,7 @@ from toruscast.progress import no_progress
 DAY = np.timedelta64(1, "D")
 LEAD = timedelta(hours=6)
 SERIES = example_series(days=70)
+SERIES = SERIES.take(SERIES.complete)
 OPTIONS = BacktestOptions(model="anchored", leads=["PT6H"], window="P30D", step="P20D")
 FIRST_ORIGIN = SERIES.time[0] + 30 * DAY
 SCORED = pair(SERIES.between(FIRST_ORIGIN, None), LEAD)
@@ -44,22 +46,24 @@ def result():
 
 @pytest.fixture(scope="module")
 def by_hand():
-    """Forecasts, arcs and climatology of the scored pairs, from plain fits and predictions."""
+    """Forecasts, arcs, climatology and arcs at ten levels, from plain fits and predictions."""
     columns = []
     for origin in (FIRST_ORIGIN, FIRST_ORIGIN + 20 * DAY):
         training = SERIES.between(origin - 30 * DAY, origin)
-        forecast = fit(training, FitOptions(model="anchored", lead=LEAD)).predict(SERIES)
+        model = fit(training, FitOptions(model="anchored", lead=LEAD))
+        forecast = model.predict(SERIES)
         issued = SCORED.time[(SCORED.time >= origin) & (SCORED.time < origin + 20 * DAY)]
         rows = SERIES.time.searchsorted(issued)
         usual = np.exp(1j * np.array(training.angles.take(training.angles.complete))).sum(axis=1)
         climatology = np.repeat(np.angle(usual)[:, None], len(rows), axis=1)
-        columns.append([forecast.angles.take(rows), forecast.arcs.take(rows), climatology])
+        arcs = [model.predict(SERIES, level=k / 20).arcs.take(rows) for k in range(1, 20, 2)]
+        columns.append([forecast.angles.take(rows), forecast.arcs.take(rows), climatology, *arcs])
     return np.concatenate(columns, axis=-1)
 
 
 @pytest.mark.parametrize(("angle", "name"), [(0, "phi"), (1, "theta")])
 def test_scores_are_those_of_plain_fits_at_each_origin(result, by_hand, angle, name):
-    (forecast, arcs, climatology), observed = by_hand[:, angle], SCORED.y[angle]
+    (forecast, arcs, climatology), observed = by_hand[:3, angle], SCORED.y[angle]
     found = getattr(result.leads[0].scores, name)
     expected = [score(forecast, observed) for score in (scores.bias, scores.mae, scores.rmse)]
     assert found.rows == len(SCORED)
@@ -67,7 +71,10 @@ def test_scores_are_those_of_plain_fits_at_each_origin(result, by_hand, angle, n
     assert found.within_30 == pytest.approx(scores.share_within(forecast, observed, np.pi / 6))
     assert found.coverage == pytest.approx(scores.share_within(forecast, observed, arcs))
     assert found.half_width == pytest.approx(np.degrees(arcs.mean()))
-    assert 0.6 * found.mae < found.crps < 0.85 * found.mae
+    ends = np.hstack([forecast[:, None] + side * by_hand[3:, angle].T for side in (-1, 1)])
+    apart = np.abs(np.angle(np.exp(1j * (ends[:, :, None] - ends[:, None]))))
+    miss = np.abs(np.angle(np.exp(1j * (ends - observed[:, None]))))
+    assert found.crps == pytest.approx(np.degrees(miss.mean() - apart.mean() / 2))
     for skill, rival in ((found.persistence, SCORED.x[angle]), (found.climatology, climatology)):
         assert skill.value == pytest.approx(1 - expected[1] / scores.mae(rival, observed))
         assert skill.interval.lower < skill.value < skill.interval.upper
@@ -97,15 +104,35 @@ def test_changing_the_future_changes_no_earlier_forecast_scaling_or_choice(days_
         return np.where(SERIES.time >= moment, rng.uniform(0, 6, len(values)), values)
 
     covariates = {name: scrambled(values) for name, values in SERIES.covariates.items()}
-    other = Series(SERIES.time, Angles(*map(scrambled, SERIES.angles)), covariates)
+    other = Series(
+        SERIES.time, Angles(*map(scrambled, SERIES.angles)), covariates, SERIES.description
+    )
     plans = [Plan.of(series, changed(model="auto")) for series in (SERIES, other)]
     true, false = (verify(plan, plan.split(0), no_progress) for plan in plans)
     assert true.model.to_json() == false.model.to_json()
-    earlier = np.count_nonzero(true.time < moment - np.timedelta64(LEAD))
+    earlier = np.count_nonzero(true.time < moment)
+    # The last of these forecasts are for outcomes that were changed.
+    assert (true.observed[:, :earlier] != false.observed[:, :earlier]).any() == bool(earlier)
     assert earlier >= 20 * days_after_origin
     for name in ("forecast", "arcs", "climatology"):
         np.testing.assert_allclose(*(getattr(each, name)[:, :earlier] for each in (true, false)))
     assert true.forecast[0, -1] != false.forecast[0, -1]
+
+
+@pytest.mark.parametrize("stray", ["1900-01-01T05", "1970-03-01T07", "2026-03-01T07"])
+def test_a_row_with_a_mistyped_year_changes_no_score(result, stray):
+    row = replace(SERIES.take(slice(1)), time=np.array([stray], "datetime64[s]"))
+    assert run_backtest(merge(SERIES, row)[0], OPTIONS) == result
+
+
+def test_a_station_with_one_direction_is_scored_on_that_one():
+    mast = replace(SERIES, angles=SERIES.angles._replace(phi=np.full(len(SERIES), np.nan)))
+    lead = run_backtest(mast, changed(model="auto")).leads[0]
+    assert lead.scores.phi is lead.trace.forecast.phi is lead.folds[0].mae.phi is None
+    assert lead.scores.theta.rows == len(SCORED)
+    assert lead.scores.theta.persistence.value > 0.05
+    with pytest.raises(InputError, match="only theta"):
+        backtest_parts(mast, changed(model="mobius"))
 
 
 def test_calm_rows_are_counted_and_left_out_of_the_wind_scores(result):

@@ -11,9 +11,9 @@ from toruscast.data.examples import example_series
 from toruscast.data.observations import Pairs, Series
 from toruscast.data.pairing import pair
 from toruscast.errors import InputError
+from toruscast.features.past import HISTORY
 from toruscast.models.fitting import fit, load_model
 from toruscast.models.losses import Loss
-from toruscast.models.model import HISTORY
 from toruscast.models.options import FitOptions
 from toruscast.models.training import prepare
 
@@ -216,7 +216,10 @@ def test_no_rows_give_no_forecasts(model):
 def test_fitted_values_are_the_forecasts_of_the_training_rows(model):
     training = prepare(EARLY, SIX_HOURS)
     rows = EARLY.time.searchsorted(training.pairs.time)
-    assert_same_angles(model.fitted(training), model.predict(EARLY).angles.take(rows))
+    forecast = model.predict(EARLY, partial=True).angles.take(rows)
+    assert_same_angles(
+        model.fitted(training), np.where(np.isnan(training.pairs.y), np.nan, forecast)
+    )
 
 
 def junk(rows):
@@ -288,7 +291,8 @@ def test_a_saved_model_is_small_and_predicts_the_same(model):
         ("reading.scales", {}),
         ("reading.scales.wind_speed.spread", 0.0),
         ("options.lead", None),
-        ("format_version", 2),
+        ("format_version", 3),
+        ("parameters.theta.needs", ["unheard_of"]),
     ],
 )
 def test_a_model_that_was_tampered_with_is_refused(model, path, value):

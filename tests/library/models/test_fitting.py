@@ -1,9 +1,11 @@
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
 import pytest
 
 from toruscast.circular.angles import Angles, difference, wrap
+from toruscast.data.conventions import Described
 from toruscast.data.examples import example_series
 from toruscast.data.observations import Pairs, Series
 from toruscast.data.pairing import pair
@@ -54,9 +56,34 @@ def test_auto_picks_anchored_on_weather_and_shows_every_error():
     model = fit(series, FitOptions(lead=LEAD))
     assert (model.model, model.options.loss) == ("anchored", "absolute")
     assert [candidate.model for candidate in model.validation.candidates] == ["anchored", "mobius"]
-    pairs = pair(series, LEAD)
-    turns = (np.degrees(pairs.y.theta - pairs.x.theta) + 180) % 360 - 180
+    wind = dict(zip(series.time.tolist(), np.degrees(series.angles.theta), strict=True))
+    turns = [(wind[t + LEAD] - wind[t] + 180) % 360 - 180 for t in wind if t + LEAD in wind]
     assert model.validation.persistence.theta == pytest.approx(np.abs(turns).mean())
+
+
+def test_each_candidate_shows_what_a_fit_of_it_alone_reports():
+    series = example_series(days=20)
+    for candidate in fit(series, FitOptions(lead=LEAD)).validation.candidates:
+        alone = fit(series, FitOptions(lead=LEAD, model=candidate.model))
+        assert candidate.error == alone.validation.error
+
+
+def test_the_constant_is_scored_as_a_rival():
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(0, 2 * np.pi, (2, 2000)), wrap(rng.normal(0, 0.3, (2, 2000)))
+    constant = fit(Pairs(Angles(*x), Angles(*y)), FitOptions(model="anchored")).validation.constant
+    assert constant.both == pytest.approx([np.degrees(0.3 * np.sqrt(2 / np.pi))] * 2, rel=0.04)
+
+
+def test_a_fit_keeps_the_labels_and_conventions_of_its_data():
+    description = Described(labels={"phi": "swell", "theta": "breeze"}, phi_direction="to")
+    model = fit(replace(example_series(days=5), description=description), FitOptions(lead=LEAD))
+    assert (model.labels.phi, model.phi_direction, model.theta_direction) == ("swell", "to", "from")
+
+
+def test_degrees_are_not_taken_for_radians_in_a_prediction(mobius):
+    with pytest.raises(InputError, match="look like degrees"):
+        mobius.predict(Angles(np.array([250.0]), np.array([220.0])))
 
 
 @pytest.mark.parametrize("option", [{"branch_cut": 1.0}, {"radius_ratio": 0.3}])

@@ -3,24 +3,24 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from toruscast.circular.angles import Floats, circular_mean
+from toruscast.circular.angles import Floats, Mask, mean_direction
 from toruscast.data.observations import Series, Times
-from toruscast.data.pairing import nearest, tolerance
+from toruscast.data.pairing import outcomes
 from toruscast.evaluation.backtest.plan import Plan, Split, seconds
+from toruscast.features.input_settings import WIND_SPEED
 from toruscast.forecast.scores import absolute_error, crps
-from toruscast.models.anchored.situation import WIND_SPEED
 from toruscast.models.fitting import AnyModel, fit
-from toruscast.models.model import HISTORY
 from toruscast.progress import Progress, stage
 
-# The ends of the arcs at these levels are 20 equally likely outcomes.
-_MEMBER_LEVELS = np.arange(0.05, 1, 0.1).tolist()
+_MEMBERS = 20
 
 
 class Verified(NamedTuple):
-    """A fold's forecasts and what came of them. Angles have shape (2, rows), in radians."""
+    """A fold's forecasts and what came of them. Angles have shape (2, rows), in radians.
+
+    They are NaN where a direction has no pair, or no forecast.
+    """
 
     model: AnyModel
     time: Times
@@ -31,26 +31,23 @@ class Verified(NamedTuple):
     crps: Floats
     persistence: Floats
     climatology: Floats
-    calm: NDArray[np.bool_]
+    calm: Mask
 
 
 def verify(plan: Plan, split: Split, progress: Progress) -> Verified:
     model = fit(split.training, split.options, progress=stage(progress, 0, 0.9))
     time, observed = np.asarray(split.test.time), np.array(split.test.y)
-    known = plan.series.between(time[0] - seconds(HISTORY), time[-1] + np.timedelta64(1, "s"))
-    rows = known.time.searchsorted(time)
-    issued = model.predict(known, level=plan.options.level, start=time[0])
-    forecast = np.array(issued.angles.take(rows - rows[0]))
+    known = plan.series.between(None, time[-1] + 1)
+    issued = model.predict(known, level=plan.options.level, partial=True, start=time[0])
+    rows = np.asarray(issued.time).searchsorted(time)
+    forecast = np.where(np.isnan(observed), np.nan, issued.angles.take(rows))
     progress(0.9)
-    if issued.arcs is None:
-        arcs, scores = np.full_like(observed, np.nan), absolute_error(forecast, observed)
-    else:
-        arcs = np.array(issued.arcs.take(rows - rows[0]))
-        widths = model.arcs_at(known, rows, _MEMBER_LEVELS).swapaxes(1, 2)
-        members = forecast[..., None] + np.concatenate([-widths, widths], axis=-1)
-        scores = np.array(list(map(crps, members, observed)))
-    usual = split.training.angles.take(split.training.angles.complete)
-    climatology = np.array([[circular_mean(angle) or 0.0] for angle in usual])
+    arcs, scores = np.full_like(observed, np.nan), absolute_error(forecast, observed)
+    if issued.arcs is not None:
+        arcs, members = np.array(issued.arcs.take(rows)), issued.distribution.members(_MEMBERS)
+        for angle, scored in enumerate(~np.isnan(forecast)):
+            scores[angle, scored] = crps(members[angle, rows[scored]], observed[angle, scored])
+    usual = [[_usual_direction(angle)] for angle in split.training.angles]
     return Verified(
         model=model,
         time=time,
@@ -59,15 +56,21 @@ def verify(plan: Plan, split: Split, progress: Progress) -> Verified:
         arcs=arcs,
         crps=scores,
         persistence=np.array(split.test.x),
-        climatology=np.broadcast_to(climatology, observed.shape),
+        climatology=np.broadcast_to(usual, observed.shape),
         calm=_calm(plan.series, time, split, plan.options.calm_threshold),
     )
 
 
-def _calm(series: Series, time: Times, split: Split, threshold: float | None) -> NDArray[np.bool_]:
+def _usual_direction(angle: Floats) -> float:
+    known = angle[~np.isnan(angle)]
+    return float(mean_direction(known)) if len(known) else np.nan
+
+
+def _calm(series: Series, time: Times, split: Split, threshold: float | None) -> Mask:
     """Which of the pairs issued at these times verify in a calm. An unknown speed is not calm."""
     if threshold is None:
         return np.zeros(len(time), np.bool_)
-    complete = series.angles.complete
-    verifying = nearest(series.time[complete], time + seconds(split.lead), tolerance(split.lead))
-    return series.covariates[WIND_SPEED][complete][verifying] < threshold
+    speed = outcomes(
+        series.time, series.covariates[WIND_SPEED], time + seconds(split.lead), split.lead
+    )
+    return (speed < threshold) & ~np.isnan(split.test.y.theta)

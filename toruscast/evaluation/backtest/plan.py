@@ -6,16 +6,20 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from toruscast.data.observations import Pairs, Series, as_instant
-from toruscast.data.pairing import pair, tolerance
+from toruscast.data.observations import Pairs, Series, Times, as_instant
+from toruscast.data.pairing import tolerance
 from toruscast.errors import InputError
 from toruscast.evaluation.backtest.records import BacktestOptions
-from toruscast.models.anchored.situation import WIND_SPEED
+from toruscast.features.input_settings import WIND_SPEED
 from toruscast.models.fitting import check_fit
 from toruscast.models.options import FitOptions, ModelOptions
+from toruscast.models.training import pairing_for, require_both_directions
 
 MAX_PARTS = 2000
 
+_LONG_GAP = np.timedelta64(7, "D")
+# With a smaller share of complete rows, the two directions are reported apart.
+_SOME = 0.1
 _SECOND = np.timedelta64(1, "s")
 
 
@@ -39,14 +43,17 @@ class Plan:
 
     @classmethod
     def of(cls, series: Series, options: BacktestOptions) -> Self:
-        time = series.time[series.angles.complete]
-        if len(time) == 0:
-            raise InputError("There is no complete row; a row needs both phi and theta.")
+        if not series.measured:
+            raise InputError("There is no complete row; a row needs phi or theta.")
+        require_both_directions(series, options)
+        time = _without_strays(series.time[~np.isnan(series.angles).all(axis=0)], options)
+        complete = _without_strays(series.time[series.complete], options)
+        first = complete[0] if len(complete) >= len(time) * _SOME else time[0]
         if options.calm_threshold is not None and WIND_SPEED not in series.covariates:
             raise InputError(
                 "calm_threshold: the series has no wind_speed; add it, or leave this out."
             )
-        start = as_instant(options.start) if options.start else time[0] + seconds(options.window)
+        start = as_instant(options.start) if options.start else first + seconds(options.window)
         end = min(as_instant(options.end), time[-1]) if options.end else time[-1]
         if start >= end:
             raise InputError(
@@ -77,7 +84,7 @@ class Plan:
         origin = self.start + index % self.origins * seconds(options.step)
         stop = min(origin + seconds(options.step), self.end)
         later = self.series.between(origin, stop + seconds(lead + tolerance(lead)))
-        test = pair(later, lead, issue_hour=options.issue_hour)
+        test = pairing_for(options)(later, lead, issue_hour=options.issue_hour)
         test = test.take(np.asarray(test.time) < stop)
         if len(test) < options.min_test_pairs:
             raise InputError(
@@ -113,6 +120,16 @@ class Plan:
         """
         period = self.end - self.start
         return max(min(np.timedelta64(3, "D"), period // 10), period // 2000, 2 * seconds(lead))
+
+
+def _without_strays(time: Times, options: BacktestOptions) -> Times:
+    """A few rows far before or after the rest, such as a mistyped year, set no origin."""
+    steps = np.diff(time)
+    if len(steps) == 0 or steps.max() <= _LONG_GAP:
+        return time
+    stretches = np.split(time, np.flatnonzero(steps > max(_LONG_GAP, 10 * np.median(steps))) + 1)
+    real = [stretch for stretch in stretches if len(stretch) >= options.min_training_pairs]
+    return time[(time >= real[0][0]) & (time <= real[-1][-1])] if real else time
 
 
 def seconds(duration: timedelta) -> np.timedelta64:

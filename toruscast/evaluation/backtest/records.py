@@ -92,7 +92,7 @@ class Fold(Record):
     training_pairs: int
     test_pairs: int
     mae: PerAngle[float | None]
-    """None where every row was calm."""
+    """None for a direction that the station lacks, or where every row was calm."""
     persistence_mae: PerAngle[float | None]
     """The error of "no change" on the same rows."""
 
@@ -101,9 +101,10 @@ class Trace(Record):
     """Forecasts beside what was observed, oldest first."""
 
     valid_time: list[UtcTime]
-    observed: PerAngle[list[float]]
-    forecast: PerAngle[list[float]]
-    arcs: PerAngle[list[float | None]]
+    observed: PerAngle[list[float | None] | None]
+    """None for a direction that the station lacks, and on a row where it was not scored."""
+    forecast: PerAngle[list[float | None] | None]
+    arcs: PerAngle[list[float | None] | None]
     """Half-widths. None where the model had no held-out errors."""
 
 
@@ -112,7 +113,7 @@ class LeadResult(Record):
 
     lead: Duration
     scores: PerAngle[Scores | None]
-    """None where every row was calm."""
+    """None for a direction that the station lacks, or where every row was calm."""
     calm_rows: int
     """Rows left out of theta's scores by `calm_threshold`."""
     folds: list[Fold]
@@ -132,19 +133,19 @@ class BacktestResult(Record):
     """Shortest lead first."""
 
 
-class Totals(Record):
+class Block(Record):
     """Sums over the scored rows of one block of time, in radians. Blocks add up."""
 
     block: int
     sums: list[float]
-    """In the order of `totals.Sums`."""
+    """In the order of `Totals`."""
 
 
 class Outcome(Record):
     """What one fold adds to the result."""
 
     fold: Fold
-    totals: PerAngle[list[Totals]]
+    totals: PerAngle[list[Block]]
     calm_rows: int
     trace: Trace
 

@@ -1,6 +1,5 @@
 """Run a backtest, whole or as parts that any number of workers can share."""
 
-import math
 from collections.abc import Iterable
 from datetime import timedelta
 
@@ -12,11 +11,11 @@ from toruscast.evaluation.backtest.records import (
     BacktestOptions,
     BacktestPart,
     BacktestResult,
+    Block,
     Fold,
     LeadResult,
     Outcome,
     Scores,
-    Totals,
 )
 from toruscast.evaluation.backtest.totals import block_totals, pooled, scores
 from toruscast.evaluation.backtest.traces import fold_trace, whole_and_recent
@@ -67,13 +66,13 @@ def run_backtest_part(
         model=verified.model.model,
         training_pairs=verified.model.n,
         test_pairs=len(split.test),
-        mae=_means(phi, theta, "error"),
-        persistence_mae=_means(phi, theta, "persistence_error"),
+        mae=_means(phi, theta, "mae"),
+        persistence_mae=_means(phi, theta, "reference_mae"),
     )
     trace_rows = min(_TRACE_ROWS_A_PART, _TRACE_ROWS_IN_ALL // len(plan))
     outcome = Outcome(
         fold=fold,
-        totals=PerAngle[list[Totals]](phi=phi, theta=theta),
+        totals=PerAngle[list[Block]](phi=phi, theta=theta),
         calm_rows=int(verified.calm.sum()),
         trace=fold_trace(verified, split.lead, trace_rows),
     )
@@ -115,8 +114,6 @@ def _merge_lead(
     )
 
 
-def _means(phi: list[Totals], theta: list[Totals], name: str) -> PerAngle[float | None]:
-    first, second = (
-        sums and math.degrees(getattr(sums, name) / sums.rows) for sums in map(pooled, (phi, theta))
-    )
-    return PerAngle[float | None](phi=first, theta=second)
+def _means(phi: list[Block], theta: list[Block], name: str) -> PerAngle[float | None]:
+    totals = enumerate(map(pooled, (phi, theta)))
+    return PerAngle[float | None].of({angle: getattr(sums, name) for angle, sums in totals if sums})

@@ -21,10 +21,11 @@ _RECENT = timedelta(days=14)
 def fold_trace(verified: Verified, lead: timedelta, size: int) -> Trace:
     """At most `size` of a fold's rows."""
     rows = _thinned(0, len(verified.time), size)
-    observed, forecast, arcs = (
+    unscored = np.isnan(verified.forecast[:, rows])
+    rounded = (
         from_radians(getattr(verified, name)[:, rows], "degrees", decimals=1) for name in _COLUMNS
     )
-    columns = (observed.tolist(), forecast.tolist(), np.where(np.isnan(arcs), None, arcs).tolist())  # type: ignore[call-overload]
+    columns = [np.where(unscored | np.isnan(each), None, each).tolist() for each in rounded]  # type: ignore[call-overload]
     return Trace(
         valid_time=list(map(as_datetime, verified.time[rows] + seconds(lead))),
         **{
@@ -39,11 +40,18 @@ def whole_and_recent(traces: Sequence[Trace]) -> tuple[Trace, Trace]:
     time = list(chain.from_iterable(trace.valid_time for trace in traces))
     older = sum(time[-1] - moment > _RECENT for moment in time)
 
+    scored = {
+        angle
+        for trace in traces
+        for angle, column in trace.forecast
+        if any(value is not None for value in column)
+    }
+
     def pick(rows: list[int]) -> Trace:
-        def column(name: str, angle: str) -> list[float | None]:
+        def column(name: str, angle: str) -> list[float | None] | None:
             parts = (getattr(getattr(trace, name), angle) for trace in traces)
             joined = list(chain.from_iterable(parts))
-            return [joined[row] for row in rows]
+            return [joined[row] for row in rows] if angle in scored else None
 
         columns = {name: {angle: column(name, angle) for angle in ANGLE_NAMES} for name in _COLUMNS}
         return Trace.model_validate({"valid_time": [time[row] for row in rows], **columns})

@@ -6,19 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import TURN, Floats
-from toruscast.circular.link import Reals, sensitivity, turn
+from toruscast.circular.angles import TURN, Floats, mean_direction
+from toruscast.circular.link import Reals, sensitivity, swing
 from toruscast.models.losses import LossTerms
 from toruscast.models.optimiser import Members, Quadratic, minimise
 from toruscast.progress import Progress
 
 RowLoss = Callable[[Reals], LossTerms]
 
+FINE_TOLERANCE = 1e-5
 _NEAR_POLE = 0.5
-
-
-def mean_turn(turns: Reals) -> float:
-    return float(np.arctan2(np.sin(turns).sum(), np.cos(turns).sum()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +48,9 @@ class Design:
         return cls(names, conjugates, phases, ridge.ravel(), turns.astype(np.float32))
 
     def start(self) -> Floats:
-        """Persistence, turned by the mean turn."""
+        """The anchor, turned by the mean turn."""
         parameters = np.zeros(len(self.ridge))
-        parameters[0] = mean_turn(self.turns)
+        parameters[0] = mean_direction(self.turns)
         return parameters
 
     def coefficients(self, parameters: Floats) -> NDArray[np.complex128]:
@@ -92,17 +89,18 @@ class Design:
 
     def _sums(self, parameters: Floats) -> NDArray[np.complex64]:
         conjugates = parameters.astype(np.float32).view(np.complex64).conj()
-        sums: NDArray[np.complex64] = (conjugates @ self.terms.T).conj() + 1
+        sums: NDArray[np.complex64] = (conjugates @ self.terms.T).conj()
         return sums
 
     def _residuals(self, parameters: Floats, sums: NDArray[np.complex64]) -> Reals:
-        residuals: Reals = parameters[:, :1].astype(np.float32) + turn(sums) - self.turns
+        residuals: Reals = swing(parameters[:, :1].astype(np.float32), sums) - self.turns
         residuals -= TURN * np.rint(residuals / TURN)
         return residuals
 
     def _loss(self, loss: RowLoss, parameters: Floats, shares: Reals) -> Quadratic:
         sums = self._sums(parameters)
         value, slope, weight = loss(self._residuals(parameters, sums))
+        sums += 1
         root = np.sqrt(weight * shares)
         scaled_slope = slope * np.sqrt(shares / (weight + 1e-12))
         # Near a sum of 0 the forecast spins. Left alone, the huge derivatives of those few rows

@@ -1,7 +1,7 @@
-"""The model that forecasts: each angle turns away from its own present value."""
+"""The model that forecasts: each direction turns away from its own present value."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import timedelta
 from functools import cached_property, lru_cache
 from typing import Annotated, Literal, Self
@@ -10,146 +10,140 @@ import numpy as np
 from pydantic import Field, model_validator
 from typing_extensions import TypeAliasType
 
-from toruscast.circular.angles import Angles, Floats, wrap
-from toruscast.data.observations import Series
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, Mask
+from toruscast.data.observations import Series, Times
+from toruscast.features import build_features
+from toruscast.features.covariates import standardised
+from toruscast.features.feature_set import FeatureSet, View
+from toruscast.features.input_settings import WIND_SPEED, InputSettings, Scale
+from toruscast.features.past import Past
+from toruscast.features.wind import wind_vector
+from toruscast.forecast.distribution import Distribution
 from toruscast.models.anchored.present import CHUNK, PresentRules
 from toruscast.models.anchored.rule import Coefficients, Rule, RuleBook
-from toruscast.models.anchored.situation import Indices, Past, Reading, Scale, Situation
-from toruscast.models.anchored.terms import Evidence, gather
-from toruscast.models.model import HISTORY, Model, RowForecasts
+from toruscast.models.model import Answer, Model
 from toruscast.models.training import Training
 from toruscast.models.uncertainty import Uncertainty
 from toruscast.records import PerAngle
 
-Fallbacks = TypeAliasType("Fallbacks", Annotated[tuple[Rule, ...], Field(max_length=5)])
+Fallbacks = TypeAliasType("Fallbacks", Annotated[tuple[Rule, ...], Field(max_length=8)])
 
 
 class AnchoredModel(Model):
-    """Each forecast is the angle's present value, turned by a Möbius map of some terms."""
+    """Each forecast is the direction's present value, turned by a Möbius map of some terms."""
 
     model: Literal["anchored"] = "anchored"
-    parameters: PerAngle[Rule]
-    """The rule for a row that has every input."""
+    parameters: PerAngle[Rule | None]
+    """The rule for a row that has every input. None for a direction that is not forecast."""
     fallbacks: PerAngle[Fallbacks]
     """Rules that need less, in order of preference."""
-    reading: Reading = Reading()
+    reading: InputSettings = InputSettings()
     """How a series is read."""
-    standard_errors: PerAngle[Coefficients] | None = None
+    standard_errors: PerAngle[Coefficients | None] | None = None
     """Of `parameters`, at the chosen terms and penalty. None without `bootstrap`."""
     uncertainty: Uncertainty | None = None
     """How the standard errors were had."""
 
     @model_validator(mode="after")
     def _rules_can_be_applied(self) -> Self:
+        if not self._rules:
+            raise ValueError("there must be a rule for phi or theta")
         inputs = (tuple(self.reading.scales), self.reading.has_speed, self.options.lead)
-        for rules, evidence in zip(self._rules(), _possible_evidence(*inputs), strict=True):
+        for angle, rules in self._rules.items():
             if rules[-1].needs:
                 raise ValueError("the last rule of each angle must need nothing")
             for rule in rules:
-                _require_applicable(rule, evidence, with_arcs=self.validation is not None)
+                rule.require_applicable(_possible_features(angle, *inputs), angle)
+                if (rule.widths is None) != (self.validation is None):
+                    raise ValueError("rules have widths if, and only if, there is a validation")
         return self
 
-    def respond(self, x: Angles) -> Angles:
-        return Angles(*self._present.issue(x, 0.5)[0])
+    @property
+    def forecasts(self) -> tuple[AngleName, ...]:
+        return tuple(ANGLE_NAMES[angle] for angle in self._rules)
 
-    def arcs_at(self, series: Series, rows: Indices, levels: Sequence[float]) -> Floats:
-        return self._apply_to_rows(series, rows, levels).arcs
+    def respond(self, x: Angles) -> Angles:
+        return self.predict(x).angles
 
     def fitted(self, training: Training) -> Angles:
-        series, time = training.series, training.pairs.time
-        if series is None or time is None:
-            return self.respond(training.pairs.x)
-        series = series.between(time[0] - np.timedelta64(HISTORY, "s"), time[-1] + 1)
-        rows = series.time.searchsorted(time)
-        return Angles(*self._issue_series(series, rows, 0.5, partial=False).angles)
+        pairs = training.pairs
+        if training.series is None or pairs.time is None:
+            return self.respond(pairs.x)
+        answer = self._from_series(training.series, pairs.time, partial=True)
+        return Angles(*np.where(np.isnan(pairs.y), np.nan, answer.distribution.centre))
 
-    def _issue(self, x: Angles, level: float, partial: bool) -> RowForecasts:
-        if partial:
-            angles, by_level, _ = self._apply(x, None, [level])
-            arcs = by_level[:, 0]
+    def _from_angles(self, x: Floats, partial: bool) -> Answer:
+        if partial or len(self._rules) == 1:
+            distribution = self._apply(self._features(Angles(*x)))
         else:
-            angles, arcs = self._present.issue(x, level)
-        rows = int(np.count_nonzero(~np.isnan(x.phi + x.theta))) if self._wanted else 0
-        return RowForecasts(angles, arcs, dict.fromkeys(self._wanted, rows) if rows else {})
+            distribution = self._present.apply(x)
+        rows = int(np.count_nonzero(self._complete(x))) if self._wanted else 0
+        return Answer(x, distribution, dict.fromkeys(self._wanted, rows) if rows else {})
 
-    def _issue_series(
-        self, series: Series, rows: Indices, level: float, partial: bool
-    ) -> RowForecasts:
-        issue = self._apply_to_rows(series, rows, [level])
-        return issue._replace(arcs=issue.arcs[:, 0])
-
-    def _apply_to_rows(
-        self, series: Series, rows: Indices, levels: Sequence[float]
-    ) -> RowForecasts:
-        past = self._past(series) if self._wanted else None
-        issues = [
-            self._apply(series.angles.take(chunk), past.at(chunk) if past else None, levels)
-            for chunk in np.array_split(rows, 1 + len(rows) // CHUNK)
+    def _from_series(self, series: Series, times: Times, partial: bool) -> Answer:
+        """At any rising times."""
+        answers = [
+            self._from_past(Past(series, chunk, self.options.lead or timedelta(), self.reading))
+            for chunk in np.array_split(times, 1 + len(times) // (2 * CHUNK))
         ]
-        return RowForecasts(
-            np.hstack([issue.angles for issue in issues]),
-            np.dstack([issue.arcs for issue in issues]),
-            dict(sum((Counter(issue.missing) for issue in issues), Counter())),
+        return Answer(
+            np.hstack([answer.present for answer in answers]),
+            Distribution.concatenate([answer.distribution for answer in answers]),
+            dict(sum((Counter(answer.missing) for answer in answers), Counter())),
         )
 
-    def _apply(
-        self, x: Angles, situation: Situation | None, levels: Sequence[float]
-    ) -> RowForecasts:
-        """Its arcs have shape (2, levels, rows)."""
-        evidence = [gather(x, situation, angle) for angle in range(2)]
-        turns, arcs = zip(*map(RuleBook.apply, self._books, evidence, [levels] * 2), strict=True)
-        missing = dict(self._missing(x, situation)) if situation else {}
-        return RowForecasts(wrap(np.add(x, turns)), np.array(arcs), missing)
+    def _from_past(self, past: Past) -> Answer:
+        present = np.array(past.present)
+        complete = self._complete(present)
+        missing = {name: int(np.count_nonzero(rows & complete)) for name, rows in self._lacks(past)}
+        return Answer(present, self._apply(self._features(past)), missing)
 
-    def _missing(self, x: Angles, situation: Situation) -> Iterator[tuple[str, int]]:
-        """What the best rules needed and did not get, on the rows with both angles."""
-        lacking = {name: np.isnan(trace.now) for name, trace in situation.covariates.items()}
-        lacking["history"] = ~np.logical_and(*situation.has_history)
-        if situation.wind is not None:
-            lacking["wind_speed"] = np.isnan(situation.wind.now)
-        for name in self._wanted:
-            yield name, int(np.count_nonzero(lacking[name] & x.complete))
+    def _features(self, given: Angles | Past) -> dict[int, FeatureSet]:
+        return {angle: build_features(View(angle, given)) for angle in self._rules}
 
-    def _past(self, series: Series) -> Past | None:
-        lead = self.options.lead
-        return None if lead is None else Past(series, self.reading, lead)
+    def _apply(self, features: dict[int, FeatureSet]) -> Distribution:
+        found = {angle: self._books[angle].apply(each) for angle, each in features.items()}
+        some = next(iter(found.values()))
+        none = some._replace(centre=np.full_like(some.centre, np.nan))
+        return Distribution.stack([found.get(angle, none) for angle in range(2)])
 
-    def _rules(self) -> tuple[tuple[Rule, ...], tuple[Rule, ...]]:
-        return (
-            (self.parameters.phi, *self.fallbacks.phi),
-            (self.parameters.theta, *self.fallbacks.theta),
-        )
+    def _complete(self, present: Floats) -> Mask:
+        return Angles(present[0], present[1]).having(self.forecasts)
+
+    def _lacks(self, past: Past) -> Iterator[tuple[str, Mask]]:
+        """The rows without each thing that the best rules need."""
+        for name in self._wanted[:1]:
+            yield name, ~np.all([past.direction(angle).has_history for angle in self._rules], 0)
+        for name in self._wanted[1:]:
+            is_wind = name == WIND_SPEED and self.reading.has_speed
+            yield name, np.isnan((wind_vector(past) if is_wind else standardised(past, name)).now)
 
     @cached_property
-    def _books(self) -> list[RuleBook]:
-        return [RuleBook(rules) for rules in self._rules()]
+    def _rules(self) -> dict[int, tuple[Rule, ...]]:
+        by_angle = zip(self.parameters.both, self.fallbacks.both, strict=True)
+        return {angle: (best, *rest) for angle, (best, rest) in enumerate(by_angle) if best}
+
+    @cached_property
+    def _books(self) -> dict[int, RuleBook]:
+        return {angle: RuleBook(rules) for angle, rules in self._rules.items()}
 
     @cached_property
     def _present(self) -> PresentRules:
-        return PresentRules(self._rules())
+        return PresentRules(list(self._rules.values()))
 
     @cached_property
     def _wanted(self) -> list[str]:
-        """What the model uses besides the two present angles."""
-        uses_history = any("history" in rule.needs for rules in self._rules() for rule in rules)
+        """What the model uses besides the present angles."""
+        uses_history = any("history" in r.needs for rules in self._rules.values() for r in rules)
         return ["history", *self.reading.scales] if uses_history else []
 
 
-@lru_cache(maxsize=64)
-def _possible_evidence(
-    covariates: tuple[str, ...], has_speed: bool, lead: timedelta | None
-) -> list[Evidence]:
-    """For each angle, on a made-up row: only the names of its terms matter."""
+@lru_cache(maxsize=128)
+def _possible_features(
+    angle: int, covariates: tuple[str, ...], has_speed: bool, lead: timedelta | None
+) -> FeatureSet:
+    """On a made-up row: only the names of the terms matter."""
     row = Series(np.zeros(1, "datetime64[s]"), Angles(np.zeros(1), np.zeros(1)))
-    reading = Reading(scales=dict.fromkeys(covariates, Scale(centre=float(has_speed), spread=1)))
-    situation = None if lead is None else Past(row, reading, lead).at(np.arange(1))
-    return [gather(row.angles, situation, angle) for angle in range(2)]
-
-
-def _require_applicable(rule: Rule, evidence: Evidence, *, with_arcs: bool) -> None:
-    groups = evidence.within(set(rule.needs))
-    unknown = set(rule.names).difference(*(group.terms | group.conditions for group in groups))
-    if unknown:
-        raise ValueError(f"a rule that needs {list(rule.needs)} has no term {min(unknown)[:80]!r}")
-    if (rule.widths is not None) != with_arcs:
-        raise ValueError("every rule must have widths if the model has a validation, and else none")
+    scales = dict.fromkeys(covariates, Scale(centre=float(has_speed), spread=1))
+    given = row.angles if lead is None else Past(row, row.time, lead, InputSettings(scales=scales))
+    return build_features(View(angle, given))

@@ -1,16 +1,16 @@
 """One angle's forecasting rule, and how a list of rules is applied."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, NamedTuple
+from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from toruscast.circular.angles import Floats
-from toruscast.circular.link import turn
-from toruscast.forecast.arcs import ErrorTable, widen
-from toruscast.models.anchored.terms import Evidence, Input
+from toruscast.circular.angles import Floats, wrap
+from toruscast.circular.link import Phasors, swing
+from toruscast.features.feature_set import FeatureSet, stack
+from toruscast.forecast.distribution import Distribution, ErrorTable
 from toruscast.records import Number, Record
 
 Coefficient = Annotated[Number, Field(ge=-1e9, le=1e9)]
@@ -39,7 +39,7 @@ class Widths(Record):
 class Rule(Coefficients):
     """How one angle is forecast on the rows that have what it needs."""
 
-    needs: Annotated[tuple[Input, ...], Field(max_length=4)] = ()
+    needs: Annotated[tuple[str, ...], Field(max_length=16)] = ()
     """What it needs besides its own angle. `other` is the other angle."""
     penalty: Annotated[Number, Field(gt=0)] | None = None
     """The strength of the pull toward persistence; 1 is typical. None for persistence itself."""
@@ -55,9 +55,18 @@ class Rule(Coefficients):
     def log_factor(self) -> float:
         return self.widths.offset if self.widths else 0.0
 
-    def half_width(self, level: float) -> float:
-        """Under average conditions."""
-        return self.widths.table.half_width(level) if self.widths else 0.0
+    @property
+    def table(self) -> ErrorTable | None:
+        return self.widths.table if self.widths else None
+
+    def require_applicable(self, features: FeatureSet, angle: int) -> None:
+        """Refuse a rule that uses what its needs do not allow."""
+        needs = set(self.needs)
+        if unknown := needs - features.inputs.keys():
+            raise ValueError(f"there is no input {min(unknown)[:80]!r}")
+        allowed = features.terms(needs, angle).keys() | features.conditions(needs).keys()
+        if unknown := set(self.names) - allowed:
+            raise ValueError(f"a rule that needs {sorted(needs)} has no term {min(unknown)[:80]!r}")
 
     def matrix(self, names: Sequence[str]) -> NDArray[np.complex128]:
         """β, then γ, for these columns. Shape (2, names)."""
@@ -71,43 +80,30 @@ def by_name(names: Sequence[str], values: NDArray[np.complex128]) -> dict[str, t
     return {name: (value.real, value.imag) for name, value in zip(names, rounded, strict=True)}
 
 
-class Turned(NamedTuple):
-    turns: Floats
-    half_widths: Floats
-    """Shape (levels, rows)."""
+def turned(anchor: Floats, offset: Floats, pull: Phasors) -> Floats:
+    """The forecast, in [0, 2π)."""
+    return wrap(anchor + swing(offset, pull))
 
 
 class RuleBook:
     """Rules in order of preference, as arrays. The last one must need nothing."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self._rules = rules
+        self._needs = [set(rule.needs) for rule in rules]
         self._names = sorted({name for rule in rules for name in rule.names})
         self._matrices = np.stack([rule.matrix(self._names) for rule in rules], axis=1)
         self._offsets = np.array([rule.offset for rule in rules])
         self._log_factors = np.array([rule.log_factor for rule in rules])
+        self._tables = [rule.table for rule in rules]
 
-    def apply(self, evidence: Evidence, levels: Sequence[float]) -> Turned:
+    def apply(self, features: FeatureSet) -> Distribution:
         """Forecast each row by the first rule that it can meet."""
-        chosen = np.argmax([evidence.rows_with(set(rule.needs)) for rule in self._rules], axis=0)
-        columns: dict[str, NDArray[np.generic]] = {}
-        for group in evidence.groups:
-            columns |= group.terms | group.conditions
-        sums = self._matrices @ stack(columns, self._names, len(chosen))
+        chosen = np.argmax([features.rows_with(needs) for needs in self._needs], axis=0)
+        sums = self._matrices @ stack(features.columns(), self._names, len(chosen))
         pull, log_factor = sums[:, chosen, np.arange(len(chosen))]
-        tables = np.array([[rule.half_width(level) for rule in self._rules] for level in levels])
-        return Turned(
-            self._offsets[chosen] + turn(1 + pull),
-            widen(tables[:, chosen], self._log_factors[chosen] + log_factor.real),
+        return Distribution(
+            turned(features.anchor, self._offsets[chosen], pull),
+            self._tables,
+            chosen,
+            self._log_factors[chosen] + log_factor.real,
         )
-
-
-def stack(
-    columns: Mapping[str, NDArray[np.generic]], names: Sequence[str], rows: int
-) -> NDArray[np.complex128]:
-    """Shape (names, rows). What is not known is 0, and so has no effect."""
-    matrix = np.zeros((len(names), rows), np.complex128)
-    for row, name in zip(matrix, names, strict=True):
-        row[:] = columns.get(name, 0)
-    matrix[np.isnan(matrix)] = 0
-    return matrix

@@ -1,133 +1,167 @@
-"""Choose one angle's terms and penalty by blocked validation."""
+"""The first half of a fit: choose each direction's terms and penalties by cross-validation."""
 
-import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from datetime import timedelta
 
 import numpy as np
 
-from toruscast.circular.angles import Floats
-from toruscast.circular.link import Reals
-from toruscast.models.anchored.descent import Design, RowLoss, mean_turn
-from toruscast.models.anchored.priors import OFFSET_SIZES, prior
-from toruscast.models.anchored.rule import stack
-from toruscast.models.anchored.terms import Evidence, Input
-from toruscast.models.cross_validation import FOLDS, Folds
-from toruscast.progress import Progress
+from toruscast.circular.angles import Floats, difference
+from toruscast.data.observations import Pairs
+from toruscast.data.pairing import SAME_MOMENT
+from toruscast.features import build_features
+from toruscast.features.covariates import choose_scales
+from toruscast.features.feature_set import FeatureSet, Needs, View
+from toruscast.features.input_settings import InputSettings
+from toruscast.features.past import Past
+from toruscast.models.anchored.regression import Choice, Regression
+from toruscast.models.cross_validation import HeldOut, blocked_folds, sample
+from toruscast.models.losses import Loss
+from toruscast.models.options import FitOptions
+from toruscast.models.training import Training
+from toruscast.progress import Progress, stage
 
-Needs = frozenset[Input]
-
-_LOG_STRENGTHS = np.log(4) * np.arange(2, -10, -1)
-_LOG_STRENGTH_SPREAD = np.log(4)
-_TOLERANCE = 5e-4
-
-# The log-likelihood ratio that more terms must show to displace a simpler rule. The built-in terms
-# help at most stations, so they get the benefit of the doubt; an unknown covariate does not.
-_TO_ADD_TERMS = -3.0
-_TO_ADD_COVARIATES = 3.0
+# The log-likelihood ratio that more terms must show to displace a simpler rule.
+_WITH_BENEFIT_OF_DOUBT, _WITH_PROOF = -3.0, 3.0
 # Where pairs overlap, the rows after a block betray where it ended, and even a random walk shows a
 # little skill.
 _CHANCE_SKILL = 0.01
 
 
-class Choice(NamedTuple):
-    """A set of terms with its penalty. Persistence has neither."""
+@dataclass(frozen=True, eq=False)
+class DirectionSelection:
+    pairs: Pairs
+    """Those that have this direction."""
+    regression: Regression
+    choices: dict[Needs, Choice]
+    """For each set of inputs, in order of preference."""
 
-    needs: Needs
-    design: Design | None
-    strength: float
-    parameters: Floats
-    """Near the fit to all rows."""
-    residuals: Reals
-    """Held out."""
+    @property
+    def best(self) -> Choice:
+        return next(iter(self.choices.values()))
 
-    def fitted_residuals(self) -> Reals:
-        return self.design.residuals(self.parameters[None])[0] if self.design else self.residuals
+    def held_out(self) -> HeldOut | None:
+        """Each row's forecast, by the first choice that it can meet."""
+        angle, folds = self.regression.angle, self.regression.folds
+        met = [self.regression.features.rows_with(needs) for needs in self.choices]
+        residuals = np.select(met, [choice.residuals for choice in self.choices.values()])
+        return HeldOut(self.pairs, angle, folds, self.pairs.y[angle] + residuals) if folds else None
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
-    """One angle's training rows."""
+class Selection:
+    """All that validation decides. `auto` needs no more of a model that loses."""
 
-    angle: int
-    turns: Floats
-    evidence: Evidence
-    loss: RowLoss
-    folds: Folds | None
-    independent: float
-    """How many independent pairs the rows are worth."""
+    loss: Loss
+    settings: InputSettings
+    directions: dict[int, DirectionSelection]
+    """By angle: 0 for phi and 1 for theta."""
 
-    def design(self, needs: Needs) -> Design:
-        """The regression on every term that these inputs allow."""
-        terms = {
-            name: column
-            for group in self.evidence.within(needs)
-            for name, column in group.terms.items()
-        }
-        sizes = {name: prior(name)[self.angle] for name in terms}
-        names = [name for name, size in sizes.items() if size]
-        # A large steady turn is no chance, and shrinking it would leave the terms to mimic it.
-        offset = max(OFFSET_SIZES[self.angle], abs(mean_turn(self.turns)))
-        paired = np.array(
-            [np.broadcast_to(size, 2) for size in [offset, *filter(None, sizes.values())]]
+    def held_out(self) -> list[HeldOut]:
+        """Empty where there are too few rows to hold any out."""
+        return [each for one in self.directions.values() if (each := one.held_out())]
+
+
+def select(training: Training, options: FitOptions, progress: Progress) -> Selection:
+    """Choose the terms and penalties of each direction that the training rows have."""
+    loss = Loss(options.loss or "absolute", options.radius_ratio)
+    settings, directions = input_settings(training, options), {}
+    rows = {angle: sample(training.of(angle), options.seed) for angle in training.angles}
+    folds = {angle: blocked_folds(pairs, options.lead) for angle, pairs in rows.items()}
+    # A direction with too few rows to be tested must not cost the other one its arcs.
+    angles = [angle for angle in rows if folds[angle]] or list(rows)
+    for done, angle in enumerate(angles):
+        progress(done / len(angles))
+        pairs, series, lead = rows[angle], training.series, options.lead
+        timed = series is not None and pairs.time is not None and lead is not None
+        given = Past(series, pairs.time, lead, settings) if timed else pairs.x  # type: ignore[arg-type]
+        turns = difference(pairs.y[angle], pairs.x[angle])
+        # Rounding alone would decide which way a half turn goes, and differently once rotated.
+        turns[turns < 1e-9 - np.pi] = np.pi
+        regression = Regression(
+            angle,
+            turns,
+            build_features(View(angle, given)),
+            loss.per_angle,
+            folds[angle],
+            _effective_sample_size(turns, pairs, lead),
         )
-        # The sizes suit a loss of slope 1; scaling by the slope carries them to the others.
-        slope = np.abs(self.loss(self.turns).slope).mean()
-        ridge = slope / (self.independent * paired**2)
-        return Design.of(names, stack(terms, names, len(self.turns)), ridge, self.turns)
-
-    def gain(self, residuals: Reals, rival: Reals) -> float:
-        """The log-likelihood ratio of two sets of held-out residuals.
-
-        It is halved, since weather ties together even pairs that do not overlap.
-        """
-        return self.independent * math.log(self.mean_loss(rival) / self.mean_loss(residuals)) / 2
-
-    def mean_loss(self, residuals: Reals) -> float:
-        return float(self.loss(residuals.astype(np.float64)).value.mean()) + 1e-9
+        climbing = stage(progress, done / len(angles), (done + 1) / len(angles))
+        directions[angle] = DirectionSelection(pairs, regression, _climb(regression, climbing))
+    return Selection(loss, settings, directions)
 
 
-def choose(problem: Problem, needs: Needs, simpler: list[Choice], progress: Progress) -> Choice:
-    """The terms that `needs` allows, unless persistence or a simpler choice does better."""
-    design = problem.design(needs)
-    persistence = Choice(frozenset(), None, np.inf, np.zeros(0), -problem.turns)
-    if problem.folds is None:
-        return Choice(needs, design, 1.0, design.start(), persistence.residuals)
-    choice = _tune(problem, problem.folds, needs, design, progress)
-    fitted = [each for each in simpler if each.design is not None]
-    rival = min(fitted, key=lambda each: problem.mean_loss(each.residuals), default=persistence)
-    margin = _TO_ADD_COVARIATES if "covariates" in needs else _TO_ADD_TERMS
-    chance = _CHANCE_SKILL * (1 - problem.independent / len(problem.turns))
-    to_beat = (1 - chance) * problem.mean_loss(persistence.residuals)
-    has_skill = problem.mean_loss(choice.residuals) < to_beat
-    return (
-        choice if has_skill and problem.gain(choice.residuals, rival.residuals) > margin else rival
+def input_settings(training: Training, options: FitOptions) -> InputSettings:
+    """How the series is to be read, going by its training rows."""
+    series, pairs = training.series, sample(training.pairs, options.seed)
+    if series is None or pairs.time is None:
+        return InputSettings()
+    steps = (np.diff(series.time[~np.isnan(series.angles[a])]) for a in training.angles)
+    return InputSettings(
+        step_seconds=max(float(np.median(each.view(np.int64))) for each in steps),
+        max_age_seconds=SAME_MOMENT.total_seconds(),
+        scales=choose_scales(series, pairs, pairs.time),
     )
 
 
-def _tune(
-    problem: Problem, folds: Folds, needs: Needs, design: Design, progress: Progress
-) -> Choice:
-    """Weaken the penalty while that helps, then average the strengths by their evidence.
+def _climb(regression: Regression, progress: Progress) -> dict[Needs, Choice]:
+    """For each set of inputs, its terms, unless the anchor or a simpler choice does better."""
+    ladder = _ladder(regression.features, regression.angle, bool(regression.folds))
+    doubtful = {name for name, each in regression.features.inputs.items() if each.must_prove_itself}
+    # The penalty is tuned for the usual inputs, and other sets with a history borrow it.
+    usual = [needs for needs in ladder if not needs & doubtful][-1]
+    tuned = regression.cross_validate(usual, None, stage(progress, 0, 0))
+    choices: dict[Needs, Choice] = {}
+    for done, needs in enumerate(ladder, 1):
+        waiting = stage(progress, done / len(ladder), done / len(ladder))
+        strength = tuned.strength if "history" in needs else None
+        choice = tuned if needs == usual else regression.cross_validate(needs, strength, waiting)
+        simpler = [each for fewer, each in choices.items() if fewer < needs and each.design]
+        if not needs & doubtful:
+            choices[needs] = _winner(regression, choice, simpler, _WITH_BENEFIT_OF_DOUBT)
+        elif _winner(regression, choice, simpler, _WITH_PROOF) is choice:
+            choices[needs] = regression.cross_validate(needs, None, waiting)
+    return dict(reversed(choices.items()))
 
-    The held-out error is noisy and flat near its least, so its minimum alone is a poor choice.
+
+def _winner(regression: Regression, choice: Choice, simpler: list[Choice], margin: float) -> Choice:
+    if regression.folds is None:
+        return choice
+    alone = regression.anchor_alone
+    rival = min(simpler, key=lambda each: regression.mean_loss(each.residuals), default=alone)
+    chance = _CHANCE_SKILL * (1 - regression.effective_sample_size / len(regression.turns))
+    to_beat = (1 - chance) * regression.mean_loss(alone.residuals)
+    has_skill = regression.mean_loss(choice.residuals) < to_beat
+    better = regression.gain(choice.residuals, rival.residuals) > margin
+    return choice if has_skill and better else rival
+
+
+def _ladder(features: FeatureSet, angle: int, can_validate: bool) -> list[Needs]:
+    """The sets of inputs to try, simplest first.
+
+    Each input is added in turn, if it is there on half of the rows and brings terms. That is done
+    without the other direction and with it, so that either sensor may die.
     """
+    names = [name for name in features.inputs if name != "other" and can_validate]
+    starts = [Needs(), Needs({"other"})][: 1 + (features.rows_with({"other"}).mean() >= 0.5)]
+    ladder = list(starts)
+    for needs in starts:
+        is_fallback = needs != starts[-1]
+        for name in names:
+            more = needs | {name}
+            if (
+                features.rows_with(more).mean() >= 0.5
+                and len(features.terms(more, angle)) > len(features.terms(needs, angle))
+                and not (is_fallback and features.inputs[name].must_prove_itself)
+            ):
+                ladder.append(needs := more)
+    return sorted(ladder, key=lambda needs: (len(needs - {"other"}), len(needs)))
 
-    def refit(log_strength: float, starts: Floats) -> Choice:
-        strength = float(np.exp(log_strength))
-        fits = design.fit(problem.loss, strength, folds.training, starts, _TOLERANCE, progress)
-        return Choice(needs, design, strength, fits, folds.held_out(design.residuals(fits)))
 
-    starts = np.tile(design.start(), (FOLDS, 1))
-    trials: list[Choice] = []
-    gains: list[float] = []
-    for log_strength in _LOG_STRENGTHS:
-        trials.append(refit(log_strength, trials[-1].parameters if trials else starts))
-        gains.append(problem.gain(trials[-1].residuals, -problem.turns))
-        if log_strength <= 0 and gains[-1] < gains[-2] + 0.1:
-            break
-    tried = _LOG_STRENGTHS[: len(trials)]
-    support = np.array(gains) - (tried / _LOG_STRENGTH_SPREAD) ** 2 / 2
-    average = np.average(tried, weights=np.exp(support - support.max()))
-    choice = refit(average, trials[np.abs(tried - average).argmin()].parameters)
-    return choice._replace(parameters=choice.parameters.mean(axis=0))
+def _effective_sample_size(turns: Floats, pairs: Pairs, lead: timedelta | None) -> float:
+    """How many independent pairs these are worth. Pairs that overlap in time share their turn."""
+    if pairs.time is not None and lead is not None:
+        return len(np.unique((pairs.time - pairs.time[0]) // np.timedelta64(lead, "s")))
+    # Without times, overlap shows as correlation: 1 − 1/k where k rows share each step of a walk.
+    sines = np.sin(turns) - np.sin(turns).mean()
+    correlation = sines[1:] @ sines[:-1] / (sines @ sines + 1e-12)
+    return float(len(turns) * np.clip(1 - correlation, 0.05, 1))

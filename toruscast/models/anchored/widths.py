@@ -2,30 +2,29 @@
 
 import numpy as np
 
-from toruscast.circular.angles import Floats
-from toruscast.forecast.arcs import ErrorTable, widen
-from toruscast.models.anchored.rule import Widths, by_name, stack
-from toruscast.models.anchored.situation import Mask
-from toruscast.models.anchored.terms import Columns
-from toruscast.models.cross_validation import FOLDS, Folds
+from toruscast.circular.angles import Floats, Mask
+from toruscast.features.feature_set import Columns, stack
+from toruscast.forecast.distribution import ErrorTable, widen
+from toruscast.models.anchored.rule import Widths, by_name
+from toruscast.models.cross_validation import Folds
 from toruscast.models.optimiser import Members, Quadratic, minimise
 
 _PRIOR_SIZE = 0.5
-_MIN_INDEPENDENT = 50
+_MIN_SAMPLE_SIZE = 50
 _TRIAL_LEVELS = (0.5, 0.8, 0.9, 0.95)
 
 
 def fit_widths(
-    errors: Floats, conditions: Columns, rows: Mask, folds: Folds, independent: float
+    errors: Floats, conditions: Columns, rows: Mask, folds: Folds, sample_size: float
 ) -> Widths:
     """Arcs from the held-out errors on these rows, fixed unless the conditions score better.
 
-    `independent` is how many independent pairs all the rows are worth.
+    `sample_size` is how many independent pairs all the rows are worth.
     """
-    independent *= rows.mean()
+    sample_size *= rows.mean()
     errors = errors[rows]
     fixed = Widths(table=ErrorTable.of(errors))
-    if independent < _MIN_INDEPENDENT:
+    if sample_size < _MIN_SAMPLE_SIZE:
         return fixed
     names = list(conditions)
     columns = stack(conditions, names, len(rows)).T[rows].conj()
@@ -33,8 +32,8 @@ def fit_widths(
     parts = np.ascontiguousarray(columns - centres).view(np.float64)
     varying = np.flatnonzero(parts.any(axis=0))
     training = np.vstack([folds.training, rows])[:, rows]
-    slopes = np.zeros((FOLDS + 1, parts.shape[1]))
-    slopes[:, varying] = _regress(errors, parts[:, varying], training, independent)
+    slopes = np.zeros((len(training), parts.shape[1]))
+    slopes[:, varying] = _regress(errors, parts[:, varying], training, sample_size)
     log_factors = np.vecdot(slopes[folds.block[rows]], parts)
     table = ErrorTable.of(widen(errors, -log_factors))
     if _score(errors, table, log_factors) >= _score(errors, fixed.table, 0 * log_factors):
@@ -46,11 +45,11 @@ def fit_widths(
     )
 
 
-def _regress(errors: Floats, columns: Floats, training: Mask, independent: float) -> Floats:
+def _regress(errors: Floats, columns: Floats, training: Mask, sample_size: float) -> Floats:
     """The slopes of log tan(mean error/2), for each row of `training`, by exponential deviance."""
     errors = errors + 0.01 * errors.mean() + 1e-9
     design = np.column_stack([np.ones(len(errors)), columns])
-    ridge = np.append(0, np.full(columns.shape[1], 1 / (independent * _PRIOR_SIZE**2)))
+    ridge = np.append(0, np.full(columns.shape[1], 1 / (sample_size * _PRIOR_SIZE**2)))
     shares = training / len(errors)
 
     def objective(parameters: Floats, members: Members) -> Quadratic:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from scipy import stats
 
-from toruscast.forecast.arcs import ErrorTable, widen
+from toruscast.forecast.distribution import ErrorTable, widen
 
 levels = st.floats(0, 1, exclude_min=True, exclude_max=True)
 

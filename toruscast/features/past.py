@@ -1,0 +1,154 @@
+"""What was known of a series at each forecast's time: its latest values, and their means.
+
+Windows are measured in elapsed time, so that ten-minute rows, hourly rows and gaps all give
+comparable means.
+"""
+
+import weakref
+from collections.abc import Callable
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from toruscast.circular.angles import TURN, Angles, Floats, Indices, Mask
+from toruscast.circular.link import Phasors, phasor
+from toruscast.data.as_of import known_by, latest
+from toruscast.data.observations import Series, Times
+from toruscast.features.input_settings import InputSettings
+
+HISTORY = timedelta(days=10)
+"""Rows older than this before a forecast do not change it."""
+WINDOWS = (2, 3, 6, 12, 24, 216)
+"""In hours. The longest must lie within `HISTORY`."""
+HOUR = 3600
+
+_DAY = 24 * HOUR
+_PAST_DAYS = np.arange(1, 10)
+_LONG_AGO = 72.5 * HOUR
+
+Numbers = NDArray[np.inexact[Any]]
+
+
+class Past:
+    """A series as of some rising issue times. Arrays have one value for each of them."""
+
+    def __init__(
+        self, series: Series, times: Times, lead: timedelta, settings: InputSettings
+    ) -> None:
+        if len(times):
+            series = series.between(times[0] - np.timedelta64(HISTORY, "s"), times[-1] + 1)
+        self.series, self.times, self.lead, self.settings = series, times, lead, settings
+        self._traces: dict[object, Trace] = {}
+
+    @cached_property
+    def present(self) -> Angles:
+        """The directions that count as the present ones."""
+        return self._directions_within(self.settings.max_age_seconds)
+
+    @cached_property
+    def recent(self) -> Angles:
+        """The directions that can still inform a forecast of the other."""
+        return self._directions_within(2 * self.settings.max_age_seconds)
+
+    def _directions_within(self, seconds: float) -> Angles:
+        time = self.series.time
+        return Angles(*(latest(time, angle, self.times, seconds) for angle in self.series.angles))
+
+    def direction(self, angle: int) -> "Trace":
+        """Of unit phasors."""
+        return self.trace(angle, lambda series: phasor(series.angles[angle]))
+
+    def trace(self, key: object, quantity: Callable[[Series], Numbers]) -> "Trace":
+        """Of any quantity, which is worked out once for each key."""
+        if key not in self._traces:
+            self._traces[key] = Trace(self, quantity(self.series))
+        return self._traces[key]
+
+    @cached_property
+    def clock(self) -> Phasors:
+        """The time of day."""
+        return phasor(self.times.view(np.int64) % _DAY * (TURN / _DAY))
+
+    def rows_by(self, ages: ArrayLike) -> Indices:
+        """For each age in seconds and each time, how many rows are at least that old."""
+        moments = self.times.view(np.int64) - np.asarray(ages, np.int64)[..., None]
+        return known_by(self.series.time, moments)
+
+    @cached_property
+    def windows(self) -> tuple[Indices, Indices]:
+        # Edges lie between whole hours, so that a report a few minutes late changes nothing.
+        return self.rows_by(np.array(WINDOWS) * HOUR - 1500), self.rows_by(0)
+
+    @cached_property
+    def history_windows(self) -> Indices:
+        """From 72 to 6 hours ago, and lately. Shape (first or stop, window, times)."""
+        lately = min(max(1.5 * self.settings.step_seconds, 3.5 * HOUR), _LONG_AGO)
+        return self.rows_by([[_LONG_AGO, lately], [5.5 * HOUR, 1]])
+
+    @cached_property
+    def same_hours_on_past_days(self) -> Indices:
+        """Three-hour windows. Shape (first or stop, issue or valid hour, days, times)."""
+        middles = _PAST_DAYS * _DAY - np.array([[0], [int(self.lead.total_seconds()) % _DAY]])
+        return self.rows_by(np.maximum([middles + 1.5 * HOUR, middles - 1.5 * HOUR], 0))
+
+
+class Trace:
+    """One quantity up to each issue time. NaN marks what is not known."""
+
+    def __init__(self, past: Past, values: Numbers) -> None:
+        # A past keeps its traces, and a cycle would keep all their arrays until it is collected.
+        self._past: Past = weakref.proxy(past)
+        self._values = values
+        known = ~np.isnan(values)
+        # An observation stands for the time since the one before, up to an hour.
+        times = past.series.time.view(np.int64)[known]
+        spans = np.zeros(len(values) + 1)
+        spans[1:][known] = np.minimum(times - np.append(times[:1] - HOUR, times[:-1]), HOUR)
+        total = np.zeros(len(values) + 1, values.dtype)
+        np.multiply(spans[1:], values, out=total[1:], where=known)
+        # With running integrals, any window's mean is one step.
+        self._span, self._total = spans.cumsum(), total.cumsum()
+
+    @cached_property
+    def now(self) -> Numbers:
+        """Sensors report on different rows, so the mean of the last two hours can stand in."""
+        exact = latest(self._past.series.time, self._values, self._past.times, 0)
+        return np.where(np.isnan(exact), self.means[WINDOWS[0]], exact)
+
+    @cached_property
+    def means(self) -> dict[int, Numbers]:
+        """By window."""
+        return dict(zip(WINDOWS, self._mean(*self._past.windows), strict=True))
+
+    def mean(self, hours: int) -> Numbers:
+        """Over one of the `WINDOWS` alone."""
+        firsts, stop = self._past.windows
+        return self._mean(firsts[WINDOWS.index(hours)], stop)
+
+    @cached_property
+    def has_history(self) -> Mask:
+        """Whether it reaches back six hours, and has not just broken off."""
+        long_ago, lately = self._covered(*self._past.history_windows) > 0
+        return np.asarray(long_ago & lately)
+
+    @cached_property
+    def daily_change(self) -> Numbers:
+        """How it changed on past days, from this time of day to the valid one."""
+        at_issue, at_valid = self._mean(*self._past.same_hours_on_past_days)
+        change = at_valid - at_issue
+        change[np.isnan(change)] = 0
+        # Yesterday counts most. A missing day counts as no change, which shrinks a short history.
+        weighted: Numbers = (0.5 / (1 + _PAST_DAYS)) @ change
+        return weighted
+
+    def _covered(self, first: Indices, stop: Indices) -> Floats:
+        seconds: Floats = self._span[stop] - self._span[first]
+        return seconds
+
+    def _mean(self, first: Indices, stop: Indices) -> Numbers:
+        seconds = self._covered(first, stop)
+        total: Numbers = self._total[stop] - self._total[first]
+        return total * (1 / np.where(seconds > 0, seconds, np.nan))

@@ -1,0 +1,111 @@
+"""One direction's training rows, and the choice of a penalty for a set of terms."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from toruscast.circular.angles import Floats, mean_direction
+from toruscast.circular.link import Reals
+from toruscast.features.feature_set import FeatureSet, Needs, stack
+from toruscast.models.anchored.descent import Design, RowLoss
+from toruscast.models.cross_validation import Folds
+from toruscast.progress import Progress
+
+_OFFSET_SIZES = (0.15, 0.1)
+_LOG_STRENGTHS = np.log(4) * np.arange(2, -10, -1)
+_LOG_STRENGTH_SPREAD = np.log(4)
+_TOLERANCE = 5e-4
+
+
+class Choice(NamedTuple):
+    """A set of terms with its penalty. The anchor alone has neither."""
+
+    needs: Needs
+    design: Design | None
+    strength: float
+    parameters: Floats
+    """Near the fit to all rows."""
+    residuals: Reals
+    """Held out."""
+
+    def fitted_residuals(self) -> Reals:
+        return self.design.residuals(self.parameters[None])[0] if self.design else self.residuals
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The turns from the anchor to the outcome, and the features that may explain them."""
+
+    angle: int
+    turns: Floats
+    features: FeatureSet
+    loss: RowLoss
+    folds: Folds | None
+    effective_sample_size: float
+    """How many independent pairs the rows are worth."""
+
+    @property
+    def anchor_alone(self) -> Choice:
+        return Choice(frozenset(), None, np.inf, np.zeros(0), -self.turns)
+
+    def design(self, needs: Needs) -> Design:
+        """The regression on every term that these inputs allow."""
+        terms = self.features.terms(needs, self.angle)
+        # A large steady turn is no chance, and shrinking it would leave the terms to mimic it.
+        offset = max(_OFFSET_SIZES[self.angle], abs(float(mean_direction(self.turns))))
+        sizes = [offset, *(term.size(self.angle) for term in terms.values())]
+        paired = np.array([size if isinstance(size, tuple) else (size, size) for size in sizes])
+        # The sizes suit a loss of slope 1; scaling by the slope carries them to the others.
+        slope = np.abs(self.loss(self.turns).slope).mean()
+        ridge = slope / (self.effective_sample_size * paired**2)
+        columns = {name: term.values for name, term in terms.items()}
+        return Design.of(
+            list(terms), stack(columns, list(terms), len(self.turns)), ridge, self.turns
+        )
+
+    def gain(self, residuals: Reals, rival: Reals) -> float:
+        """The log-likelihood ratio of two sets of held-out residuals.
+
+        It is halved, since weather ties together even pairs that do not overlap.
+        """
+        ratio = self.mean_loss(rival) / self.mean_loss(residuals)
+        return self.effective_sample_size * math.log(ratio) / 2
+
+    def mean_loss(self, residuals: Reals) -> float:
+        return float(self.loss(residuals.astype(np.float64)).value.mean()) + 1e-9
+
+    def cross_validate(self, needs: Needs, strength: float | None, progress: Progress) -> Choice:
+        """The terms that `needs` allows, at this penalty or else at the one that suits them."""
+        design, folds = self.design(needs), self.folds
+        if folds is None:
+            return Choice(needs, design, 1.0, design.start(), -self.turns)
+
+        def fit(strength: float, starts: Floats) -> Choice:
+            fits = design.fit(self.loss, strength, folds.training, starts, _TOLERANCE, progress)
+            return Choice(needs, design, strength, fits, folds.held_out(design.residuals(fits)))
+
+        starts = np.tile(design.start(), (len(folds.training), 1))
+        if strength is None:
+            strength, starts = self._tune(fit, starts)
+        choice = fit(strength, starts)
+        return choice._replace(parameters=choice.parameters.mean(axis=0))
+
+    def _tune(self, fit: Callable[[float, Floats], Choice], starts: Floats) -> tuple[float, Floats]:
+        """Weaken the penalty while that helps, then average the strengths by their evidence.
+
+        The held-out error is noisy and flat near its least, so its minimum alone is a poor choice.
+        """
+        trials: list[Choice] = []
+        gains: list[float] = []
+        for log_strength in _LOG_STRENGTHS:
+            trials.append(fit(math.exp(log_strength), trials[-1].parameters if trials else starts))
+            gains.append(self.gain(trials[-1].residuals, -self.turns))
+            if log_strength <= 0 and gains[-1] < gains[-2] + 0.1:
+                break
+        tried = _LOG_STRENGTHS[: len(trials)]
+        support = np.array(gains) - (tried / _LOG_STRENGTH_SPREAD) ** 2 / 2
+        average = np.average(tried, weights=np.exp(support - support.max()))
+        return math.exp(average), trials[np.abs(tried - average).argmin()].parameters
