@@ -53,6 +53,13 @@ class Design:
         parameters[0] = mean_direction(self.turns)
         return parameters
 
+    def starts_from(self, other: "Design", parameters: Floats) -> Floats:
+        """Fits of another design on the same rows, carried over by the names of the terms."""
+        places = {name: place for place, name in enumerate(other.names, 1)}
+        padded = np.pad(parameters.view(np.complex128), ((0, 0), (0, 1)))
+        taken = padded[:, [0, *(places.get(name, -1) for name in self.names)]]
+        return np.ascontiguousarray(taken).view(np.float64)
+
     def coefficients(self, parameters: Floats) -> NDArray[np.complex128]:
         """β for the terms as they were given."""
         return parameters[..., 2:].view(np.complex128) * self.phases

@@ -73,11 +73,10 @@ def _mean_loss(model: AnchoredModel, loss: Loss, training: Training, progress: P
 def _on_all_rows(choice: Choice, loss: RowLoss, progress: Progress) -> Choice:
     if choice.design is None:
         return choice
+    start = choice.parameters.mean(axis=0, keepdims=True)
     every_row = np.ones((1, len(choice.residuals)))
-    fits = choice.design.fit(
-        loss, choice.strength, every_row, choice.parameters[None], FINE_TOLERANCE, progress
-    )
-    return choice._replace(parameters=fits[0])
+    fits = choice.design.fit(loss, choice.strength, every_row, start, FINE_TOLERANCE, progress)
+    return choice._replace(parameters=fits)
 
 
 def _fit_best(
@@ -138,8 +137,8 @@ def _rule(regression: Regression, allowed: Needs, choice: Choice) -> Rule:
     if choice.design is None:
         return Rule(needs=needs, widths=widths)
     return Rule(
-        offset=round(float(difference(choice.parameters[0], 0)), 6),
-        terms=by_name(choice.design.names, choice.design.coefficients(choice.parameters)),
+        offset=round(float(difference(choice.parameters[0, 0], 0)), 6),
+        terms=by_name(choice.design.names, choice.design.coefficients(choice.parameters[0])),
         needs=needs,
         penalty=float(f"{choice.strength:.3g}"),
         widths=widths,

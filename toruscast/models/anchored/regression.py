@@ -27,12 +27,12 @@ class Choice(NamedTuple):
     design: Design | None
     strength: float
     parameters: Floats
-    """Near the fit to all rows."""
+    """One row for each fold, or a single one once it is fitted to all rows."""
     residuals: Reals
     """Held out."""
 
     def fitted_residuals(self) -> Reals:
-        return self.design.residuals(self.parameters[None])[0] if self.design else self.residuals
+        return self.design.residuals(self.parameters)[0] if self.design else self.residuals
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,21 +77,20 @@ class Regression:
     def mean_loss(self, residuals: Reals) -> float:
         return float(self.loss(residuals.astype(np.float64)).value.mean()) + 1e-9
 
-    def cross_validate(self, needs: Needs, strength: float | None, progress: Progress) -> Choice:
-        """The terms that `needs` allows, at this penalty or else at the one that suits them."""
+    def cross_validate(self, needs: Needs, like: Choice | None, progress: Progress) -> Choice:
+        """The terms that `needs` allows, at the penalty of `like` or else a tuned one."""
         design, folds = self.design(needs), self.folds
         if folds is None:
-            return Choice(needs, design, 1.0, design.start(), -self.turns)
+            return Choice(needs, design, 1.0, design.start()[None], -self.turns)
 
         def fit(strength: float, starts: Floats) -> Choice:
             fits = design.fit(self.loss, strength, folds.training, starts, _TOLERANCE, progress)
             return Choice(needs, design, strength, fits, folds.held_out(design.residuals(fits)))
 
         starts = np.tile(design.start(), (len(folds.training), 1))
-        if strength is None:
-            strength, starts = self._tune(fit, starts)
-        choice = fit(strength, starts)
-        return choice._replace(parameters=choice.parameters.mean(axis=0))
+        if like is None or like.design is None:
+            return fit(*self._tune(fit, starts))
+        return fit(like.strength, design.starts_from(like.design, like.parameters))
 
     def _tune(self, fit: Callable[[float, Floats], Choice], starts: Floats) -> tuple[float, Floats]:
         """Weaken the penalty while that helps, then average the strengths by their evidence.

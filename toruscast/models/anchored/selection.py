@@ -107,14 +107,18 @@ def _climb(regression: Regression, progress: Progress) -> dict[Needs, Choice]:
     """For each set of inputs, its terms, unless the anchor or a simpler choice does better."""
     ladder = _ladder(regression.features, regression.angle, bool(regression.folds))
     doubtful = {name for name, each in regression.features.inputs.items() if each.must_prove_itself}
-    # The penalty is tuned for the usual inputs, and other sets with a history borrow it.
-    usual = [needs for needs in ladder if not needs & doubtful][-1]
-    tuned = regression.cross_validate(usual, None, stage(progress, 0, 0))
+    # A penalty is tuned for the fullest usual set with a history, and for that without. The other
+    # sets borrow them.
+    fullest = {"history" in needs: needs for needs in ladder if not needs & doubtful}
+    tuned = {
+        has_history: regression.cross_validate(needs, None, stage(progress, 0, 0))
+        for has_history, needs in fullest.items()
+    }
     choices: dict[Needs, Choice] = {}
     for done, needs in enumerate(ladder, 1):
         waiting = stage(progress, done / len(ladder), done / len(ladder))
-        strength = tuned.strength if "history" in needs else None
-        choice = tuned if needs == usual else regression.cross_validate(needs, strength, waiting)
+        like = tuned["history" in needs]
+        choice = like if like.needs == needs else regression.cross_validate(needs, like, waiting)
         simpler = [each for fewer, each in choices.items() if fewer < needs and each.design]
         if not needs & doubtful:
             choices[needs] = _winner(regression, choice, simpler, _WITH_BENEFIT_OF_DOUBT)
