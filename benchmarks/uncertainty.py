@@ -5,6 +5,7 @@ python -m benchmarks.uncertainty
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 
 import numpy as np
 from scipy.signal import lfilter
@@ -63,18 +64,14 @@ def calibration(
 
 
 def studies() -> Iterator[list[str]]:
-    for loss in ("torus", "geometric"):
-        for dependence in (-1, 0, 1):
-            design = partial(table_2, dependence=dependence)
-            yield from calibration(f"Table 2, ρ₃ = {dependence}", design, loss, 2000)
-    yield from calibration("Table 2, ρ₃ = 0", table_2, "absolute", 500)
-    for rows in (50, 150):
-        design = partial(table_2, rows=rows)
-        yield from calibration(f"Table 2, n = {rows}", design, "geometric", 1000)
+    for rows, dependence in product((50, 150, 500), (-1, 0, 1)):
+        design = partial(table_2, rows=rows, dependence=dependence)
+        yield from calibration(f"n = {rows}, ρ₃ = {dependence}", design, "geometric", 1000)
+    for loss in ("torus", "absolute"):
+        yield from calibration("n = 500, ρ₃ = 0", table_2, loss, 500)
     for label, with_times in (("Serial, with times", True), ("Serial, without", False)):
         yield from calibration(label, partial(hourly, with_times=with_times), "torus", 300)
     small = partial(table_2, rows=91)
-    yield from calibration("n = 91, sandwich", small, "torus", 200)
     yield from calibration("n = 91, bootstrap", small, "torus", 200, bootstrap=200)
 
 

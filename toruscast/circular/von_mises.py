@@ -4,7 +4,7 @@ from bisect import bisect_right
 
 import numpy as np
 
-from toruscast.circular.angles import Floats, difference
+from toruscast.circular.angles import Floats, difference, mean_direction
 from toruscast.records import Record
 
 MAX_CONCENTRATION = 1e9
@@ -39,7 +39,7 @@ def concentration(angles: Floats) -> float:
 def watson_test(angles: Floats) -> WatsonTest:
     """Test whether `angles` follow the von Mises distribution that fits them best."""
     kappa, n = concentration(angles), len(angles)
-    centred = np.sort(difference(angles, np.angle(np.exp(1j * angles).mean())))
+    centred = np.sort(difference(angles, mean_direction(angles)))
     edges, mass = _cells(kappa, 2**14)
     probability = np.interp(centred, edges, np.append(0, mass.cumsum()))
     u2 = float(n * np.var(probability - (np.arange(n) + 0.5) / n) + 1 / (12 * n))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from toruscast.circular.angles import Floats, difference
+from toruscast.circular.angles import Floats, difference, mean_direction
 from toruscast.records import Integer, Number, Record
 
 LEVEL = 0.95
@@ -135,8 +135,7 @@ def bootstrap_spread(estimate: Floats, refits: Floats, circular: NDArray[np.bool
 
     An angle is measured along the circle from the refits' mean direction.
     """
-    mean_direction = np.angle(np.exp(1j * refits).sum(axis=0))
-    centre = estimate + difference(mean_direction, estimate)
+    centre = estimate + difference(mean_direction(refits, axis=0), estimate)
     unrolled = np.where(circular, centre + difference(refits, centre), refits)
     lower, upper = np.quantile(unrolled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
     # Measured from one refit, a fixed parameter varies by exactly 0.

@@ -1,7 +1,7 @@
 """Pictures of a fit and of its forecasts. Matplotlib is imported only when one is drawn."""
 
-from toruscast.plots.backtests import draw_backtest
-from toruscast.plots.drawing import draw, draw_track
+from toruscast.plots.backtests import draw_backtest, plot_backtest
+from toruscast.plots.drawing import draw, draw_track, plot, plot_track
 from toruscast.plots.kinds import PLOT_KINDS, BacktestPlotKind, ImageFormat, PlotKind
 
 __all__ = [
@@ -12,4 +12,7 @@ __all__ = [
     "draw",
     "draw_backtest",
     "draw_track",
+    "plot",
+    "plot_backtest",
+    "plot_track",
 ]

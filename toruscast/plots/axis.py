@@ -12,38 +12,43 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
-from toruscast.circular.angles import Floats, wrap
+from toruscast.circular.angles import Floats, from_radians, to_degrees, wrap
 from toruscast.data.observations import Times
 from toruscast.plots.canvas import MUTED
-
-COMPASS_POINTS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
+from toruscast.plots.labels import Notation
 
 
 @dataclass(frozen=True)
 class DirectionScale:
-    """One turn of the compass laid flat, in degrees from `start`."""
+    """One turn laid flat, in degrees from `start`."""
 
-    start: float = 0
+    notation: Notation
+    start: float
 
     @classmethod
-    def around(cls, *directions: Floats) -> Self:
+    def starting(cls, notation: Notation, start: float = 0) -> Self:
+        """From `start`, unless the notation is signed."""
+        return cls(notation, -180 if notation.signed else start)
+
+    @classmethod
+    def around(cls, notation: Notation, *directions: Floats) -> Self:
         """The scale that is cut where these directions are fewest, so that no cluster splits."""
-        degrees = np.degrees(wrap(np.concatenate(directions)))
+        degrees = from_radians(np.concatenate(directions), "degrees")
         counts, edges = np.histogram(degrees[~np.isnan(degrees)], bins=72, range=(0, 360))
         starts = np.arange(0, 360, 45)
         closeness = np.exp(8 * np.cos(np.radians(edges[:-1] + 2.5 - starts[:, None])))
-        return cls(float(starts[np.argmin(closeness @ counts)]))
+        return cls.starting(notation, float(starts[np.argmin(closeness @ counts)]))
 
     @property
     def limits(self) -> tuple[float, float]:
         return self.start, self.start + 360
 
     def place(self, directions: Floats) -> Floats:
-        return self.start + wrap(np.degrees(directions) - self.start, 360)
+        return self.start + wrap(to_degrees(directions) - self.start, 360)
 
     def mark(self, axis: Axis) -> None:
-        ticks = [tick for tick in range(0, 721, 90) if self.start <= tick <= self.start + 360]
-        axis.set_ticks(ticks, [f"{COMPASS_POINTS[t % 360 // 45]} {t % 360}°" for t in ticks])
+        ticks = [tick for tick in range(-180, 721, 90) if self.start <= tick <= self.start + 360]
+        axis.set_ticks(ticks, [self.notation.tick(tick) for tick in ticks])
         (axis.axes.set_xlim if axis is axis.axes.xaxis else axis.axes.set_ylim)(self.limits)
 
 

@@ -1,18 +1,69 @@
-"""From a backtest's result to the bytes of an image."""
+"""From a backtest's result to a Matplotlib figure or the bytes of an image."""
 
 from datetime import timedelta
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
-from toruscast.circular.angles import Angles
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles
 from toruscast.data.observations import as_instant
 from toruscast.errors import InputError
 from toruscast.evaluation.backtest import BacktestResult, LeadResult
-from toruscast.plots.drawing import draw_track
+from toruscast.plots.drawing import image, plot_track
 from toruscast.plots.kinds import BacktestPlotKind, ImageFormat, require_one_of
 from toruscast.plots.labels import PLAIN_LABELS, duration
 from toruscast.records import PerAngle
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from toruscast.plots.canvas import GivenAxes
+
+
+def plot_backtest(
+    kind: BacktestPlotKind,
+    result: BacktestResult,
+    *,
+    lead: timedelta | None = None,
+    labels: PerAngle[str] = PLAIN_LABELS,
+    signed: bool = False,
+    ax: "GivenAxes | None" = None,
+) -> "Figure":
+    """Plot a backtest. `skill` shows every lead; the rest show `lead`, by default the shortest.
+
+    `labels`, `signed`, `ax` and the result are as for `plot`.
+    """
+    from toruscast.plots import skill
+    from toruscast.plots.canvas import Canvas
+
+    require_one_of("kind", kind, get_args(BacktestPlotKind))
+    chosen, canvas = _choose(result, lead), Canvas(ax)
+    if kind == "skill":
+        skill.by_lead(canvas, result, scored_angles(result), labels)
+        return canvas.figure
+    if kind == "origins":
+        skill.by_origin(canvas, chosen, scored_angles(result), labels)
+        return canvas.figure
+    trace, period = (
+        (chosen.recent, "the last days") if kind == "recent" else (chosen.trace, "a sample of all")
+    )
+    time = np.array([as_instant(moment) for moment in trace.valid_time])
+    lacking = [None] * len(time)
+    observed, forecast, arcs = (
+        Angles(*np.radians(np.array([values or lacking for _, values in degrees], float)))
+        for degrees in (trace.observed, trace.forecast, trace.arcs)
+    )
+    return plot_track(
+        time,
+        observed,
+        forecast,
+        None if np.isnan(arcs).all() else arcs,
+        labels=labels,
+        signed=signed,
+        ax=ax,
+        level=result.options.level,
+        title=f"Forecasts {duration(chosen.lead)} ahead: {period}",
+    )
 
 
 def draw_backtest(
@@ -21,35 +72,17 @@ def draw_backtest(
     *,
     lead: timedelta | None = None,
     labels: PerAngle[str] = PLAIN_LABELS,
+    signed: bool = False,
     format: ImageFormat = "png",
 ) -> bytes:
-    """Plot a backtest. `skill` shows every lead; the rest show `lead`, by default the shortest."""
-    from toruscast.plots import skill
+    """What `plot_backtest` shows, as the bytes of a PNG or SVG image."""
+    return image(plot_backtest(kind, result, lead=lead, labels=labels, signed=signed), format)
 
-    require_one_of("kind", kind, get_args(BacktestPlotKind))
-    chosen = _choose(result, lead)
-    if kind == "skill":
-        return skill.by_lead(result, labels).export(format)
-    if kind == "origins":
-        return skill.by_origin(chosen, labels).export(format)
-    trace, period = (
-        (chosen.recent, "the last days") if kind == "recent" else (chosen.trace, "a sample of all")
-    )
-    time = np.array([as_instant(moment) for moment in trace.valid_time])
-    observed, forecast, arcs = (
-        Angles(*np.radians(np.array([degrees.phi, degrees.theta], float)))
-        for degrees in (trace.observed, trace.forecast, trace.arcs)
-    )
-    return draw_track(
-        time,
-        observed,
-        forecast,
-        arcs if arcs.complete.any() else None,
-        labels=labels,
-        format=format,
-        level=result.options.level,
-        title=f"Forecasts {duration(chosen.lead)} ahead: {period}",
-    )
+
+def scored_angles(result: BacktestResult) -> list[AngleName]:
+    """The angles that have scores at some lead. Both if neither has, as after only calms."""
+    scored = [a for a in ANGLE_NAMES if any(getattr(lead.scores, a) for lead in result.leads)]
+    return scored or list(ANGLE_NAMES)
 
 
 def _choose(result: BacktestResult, lead: timedelta | None) -> LeadResult:

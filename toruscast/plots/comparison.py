@@ -1,50 +1,65 @@
 """What a model's plots show: its predictions beside the observations."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from toruscast.circular.angles import Angles, Floats
+from toruscast.circular.angles import AngleName, Angles, Floats, Indices
 from toruscast.data.observations import Pairs
 from toruscast.data.thinning import spread_rows
 from toruscast.evaluation.diagnostics.fitted import Fitted
 from toruscast.models.mobius import MobiusModel
 from toruscast.models.model import Model
-from toruscast.records import PerAngle
+from toruscast.plots.labels import Notation
+
+
+class Response(NamedTuple):
+    """One angle, on rows where it was both observed and predicted."""
+
+    heading: str
+    observed: Floats
+    predicted: Floats
+    rows: Indices
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
     pairs: Pairs
     predicted: Angles
-    labels: PerAngle[str]
-    branch_cut: float | None
+    notation: Notation
+    angles: tuple[AngleName, ...]
+    """The responses to show."""
+    branch_cut: float | None = None
 
     @classmethod
-    def of(cls, model: Model, fitted: Fitted, labels: PerAngle[str]) -> Self:
+    def of(cls, model: Model, fitted: Fitted, notation: Notation) -> Self:
         cut = model.branch_cut if isinstance(model, MobiusModel) else None
-        return cls(fitted.pairs, fitted.predicted, labels, cut)
+        return cls(fitted.pairs, fitted.predicted, notation, fitted.angles, cut)
 
     def __len__(self) -> int:
         return len(self.pairs)
 
-    def by_angle(self) -> Iterator[tuple[str, Floats, Floats]]:
-        """The label, the observations and the predictions of each angle."""
-        return zip((self.labels.phi, self.labels.theta), self.pairs.y, self.predicted, strict=True)
+    @property
+    def has_both(self) -> bool:
+        """Whether both angles are shown, and some row has both."""
+        both = self.pairs.y.complete & self.predicted.complete
+        return len(self.angles) == 2 and bool(both.any())
 
-    def thinned(self, limit: int) -> tuple[Self, Floats]:
-        """At most `limit` rows, and their row numbers from 1."""
-        rows = spread_rows(len(self), limit)
-        fewer = replace(self, pairs=self.pairs.take(rows), predicted=self.predicted.take(rows))
-        return fewer, rows + np.float64(1)
+    def responses(self, limit: int | None = None) -> Iterator[Response]:
+        """Each angle to show, on an even sample of at most `limit` rows."""
+        for name in self.angles:
+            observed, predicted = getattr(self.pairs.y, name), getattr(self.predicted, name)
+            rows = np.flatnonzero(~np.isnan(observed - predicted))
+            rows = rows[spread_rows(len(rows), limit or len(rows))]
+            yield Response(self.notation.heading(name), observed[rows], predicted[rows], rows)
 
-    def extent(self, shown: int | None = None) -> str:
-        """Which rows a plot shows, in words."""
+    def extent(self, limit: int | None = None) -> str:
+        """Which rows a plot of at most `limit` shows, in words."""
         count = f"{len(self):,} fitted pairs"
-        if shown is not None and shown < len(self):
-            count = f"An even sample of {shown:,} of the {count}"
+        if limit is not None and limit < len(self):
+            count = f"An even sample of {limit:,} of the {count}"
         if self.pairs.time is None:
             return f"{count}."
         first, last = np.datetime_as_string(self.pairs.time[[0, -1]], "D")

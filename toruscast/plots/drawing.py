@@ -1,16 +1,65 @@
-"""From a model, or from forecasts, to the bytes of an image."""
+"""From a model, or from forecasts, to a Matplotlib figure or the bytes of an image."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from toruscast.circular.angles import Angles
+from toruscast.circular.angles import AngleName, Angles
 from toruscast.data.observations import Data, Times
 from toruscast.errors import InputError
 from toruscast.evaluation.diagnostics.fitted import Fitted
 from toruscast.models.model import Model
 from toruscast.plots.comparison import Comparison
 from toruscast.plots.kinds import PLOT_KINDS, ImageFormat, PlotKind, require_one_of
-from toruscast.plots.labels import PLAIN_LABELS
+from toruscast.plots.labels import PLAIN_LABELS, Notation
 from toruscast.records import PerAngle
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from toruscast.plots.canvas import GivenAxes
+
+_TRACK_TITLE = "Forecasts against observations"
+
+
+def plot(
+    kind: PlotKind,
+    model: Model,
+    data: Data | None,
+    *,
+    labels: PerAngle[str] | None = None,
+    signed: bool = False,
+    angle: AngleName | None = None,
+    ax: "GivenAxes | None" = None,
+) -> "Figure":
+    """Plot a model's predictions against the data that it was fitted to.
+
+    Args:
+        kind: One of `PLOT_KINDS`. `torus` needs both angles.
+        model: A fitted model.
+        data: What it was fitted to.
+        labels: What to call the angles. By default, what the model calls them.
+        signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
+        angle: Show this response alone.
+        ax: Axes to draw on: one for each panel, or one to divide among them.
+
+    Returns:
+        A new figure, or the one that `ax` belongs to.
+    """
+    require_one_of("kind", kind, PLOT_KINDS)
+    if data is None:
+        raise InputError(
+            "A plot compares predictions with observations, and this model came without its "
+            "data. Fit a model to data, and plot that one."
+        )
+    notation = Notation.of(model, labels, signed=signed)
+    comparison = Comparison.of(model, Fitted.of(model, data), notation)
+    if angle is not None:
+        if angle not in comparison.angles:
+            raise InputError(f"angle: this model predicts only {' and '.join(comparison.angles)}.")
+        comparison = replace(comparison, angles=(angle,))
+    return plot_comparison(kind, comparison, ax)
 
 
 def draw(
@@ -19,21 +68,18 @@ def draw(
     data: Data | None,
     *,
     labels: PerAngle[str] | None = None,
+    signed: bool = False,
     format: ImageFormat = "png",
 ) -> bytes:
-    """Plot a model's predictions against the data that it was fitted to."""
-    require_one_of("kind", kind, PLOT_KINDS)
-    if data is None:
-        raise InputError(
-            "A plot compares predictions with observations, and this model came without its "
-            "data. Fit a model to data, and plot that one."
-        )
-    comparison = Comparison.of(model, Fitted.of(model, data), labels or model.labels)
-    return draw_comparison(kind, comparison, format)
+    """What `plot` shows, as the bytes of a PNG or SVG image."""
+    return image(plot(kind, model, data, labels=labels, signed=signed), format)
 
 
-def draw_comparison(kind: PlotKind, comparison: Comparison, format: ImageFormat) -> bytes:
+def plot_comparison(
+    kind: PlotKind, comparison: Comparison, ax: "GivenAxes | None" = None
+) -> "Figure":
     from toruscast.plots import flat, roses, torus
+    from toruscast.plots.canvas import Canvas
 
     plots = {
         "circular-scatter": roses.circular_scatter,
@@ -45,7 +91,41 @@ def draw_comparison(kind: PlotKind, comparison: Comparison, format: ImageFormat)
         "residuals": flat.residuals,
         "torus": torus.torus,
     }
-    return plots[kind](comparison).export(format)
+    canvas = Canvas(ax)
+    plots[kind](canvas, comparison)
+    return canvas.figure
+
+
+def plot_track(
+    time: Times,
+    observed: Angles,
+    forecast: Angles,
+    arcs: Angles | None,
+    *,
+    labels: PerAngle[str] = PLAIN_LABELS,
+    signed: bool = False,
+    level: float = 0.9,
+    title: str = _TRACK_TITLE,
+    ax: "GivenAxes | None" = None,
+) -> "Figure":
+    """Plot forecasts and observations against the time that they are valid for.
+
+    Angles and the arcs' half-widths are radians, one for each time. NaN leaves a value out, as
+    for a forecast that is not yet verified, and an angle with no value gets no panel. `level`
+    names the arcs in the legend. `labels`, `signed`, `ax` and the result are as for `plot`.
+    """
+    from toruscast.plots.canvas import Canvas
+    from toruscast.plots.track import track
+
+    if len(time) == 0:
+        raise InputError("time: there is nothing to draw; give at least one row.")
+    if any(len(column) != len(time) for column in (*observed, *forecast, *(arcs or ()))):
+        raise InputError("The columns of a track differ in length; give one value per time.")
+    order = np.argsort(time, kind="stable")
+    columns = observed.take(order), forecast.take(order), arcs.take(order) if arcs else None
+    canvas, notation = Canvas(ax), Notation(labels, signed=signed)
+    track(canvas, time[order], *columns, notation=notation, level=level, title=title)
+    return canvas.figure
 
 
 def draw_track(
@@ -55,21 +135,19 @@ def draw_track(
     arcs: Angles | None,
     *,
     labels: PerAngle[str] = PLAIN_LABELS,
+    signed: bool = False,
     format: ImageFormat = "png",
     level: float = 0.9,
-    title: str = "Forecasts against observations",
+    title: str = _TRACK_TITLE,
 ) -> bytes:
-    """Plot forecasts and observations against the time that they are valid for.
+    """What `plot_track` shows, as the bytes of a PNG or SVG image."""
+    columns = time, observed, forecast, arcs
+    return image(
+        plot_track(*columns, labels=labels, signed=signed, level=level, title=title), format
+    )
 
-    Angles and the arcs' half-widths are radians, one for each time. NaN leaves a value out, as
-    for a forecast that is not yet verified. `level` names the arcs in the legend.
-    """
-    from toruscast.plots.track import track
 
-    if len(time) == 0:
-        raise InputError("time: there is nothing to draw; give at least one row.")
-    if any(len(column) != len(time) for column in (*observed, *forecast, *(arcs or ()))):
-        raise InputError("The columns of a track differ in length; give one value per time.")
-    order = np.argsort(time, kind="stable")
-    columns = observed.take(order), forecast.take(order), arcs.take(order) if arcs else None
-    return track(time[order], *columns, labels=labels, level=level, title=title).export(format)
+def image(figure: "Figure", format: ImageFormat) -> bytes:
+    from toruscast.plots.canvas import export
+
+    return export(figure, format)

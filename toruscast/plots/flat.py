@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from toruscast.circular.angles import Floats, difference
+from toruscast.circular.angles import ANGLE_NAMES, Floats, difference, to_degrees
 from toruscast.data.thinning import spread_rows
 from toruscast.evaluation.diagnostics.residuals import bias_by_sector
 from toruscast.plots.axis import DirectionScale, days, mark_times
@@ -14,12 +14,12 @@ from toruscast.plots.canvas import (
     OBSERVED,
     ORANGE,
     PREDICTED,
-    Sheet,
+    Canvas,
     Style,
+    beside,
     dots,
 )
 from toruscast.plots.comparison import Comparison
-from toruscast.plots.labels import heading
 
 _MAX_DOTS = 3000
 _MAX_QUANTILES = 200
@@ -28,84 +28,87 @@ _CUT: Style = _AGREEMENT | {"label": "Branch cut"}
 _MEAN: Style = {"color": ORANGE, "linestyle": "-", "marker": "D", "label": "Mean of each 30°"}
 
 
-def scatter(comparison: Comparison) -> Sheet:
-    shown, row = comparison.thinned(_MAX_DOTS)
-    sheet = Sheet(
+def scatter(canvas: Canvas, comparison: Comparison) -> None:
+    notation, count = comparison.notation, len(comparison.angles)
+    canvas.begin(
         "Flat scatter",
         "Left: observations and predictions in order. Right: one against the other. "
-        "Opposite edges of a direction axis are the same direction.",
-        height=7.5,
+        f"Opposite edges of a panel are the same {notation.noun}.",
+        height=1.1 + 3.2 * count,
+        panels=2 * count,
     )
-    time = shown.pairs.time
-    order, order_name = (row, "Row") if time is None else (days(time), "Time of issue (UTC)")
-    for level, (label, observed, predicted) in enumerate(shown.by_angle()):
-        top, scale = 1.1 + 3.2 * level, DirectionScale.around(observed, predicted)
+    time = comparison.pairs.time
+    order_name = "Row" if time is None else "Time of issue (UTC)"
+    for level, (label, observed, predicted, rows) in enumerate(comparison.responses(_MAX_DOTS)):
+        top, scale = 1.1 + 3.2 * level, DirectionScale.around(notation, observed, predicted)
         seen, expected = scale.place(observed), scale.place(predicted)
-        axes = sheet.chart(1.05, top, 5.1, 2.4, heading(label), x=order_name, y="Direction")
-        dots(axes, order, seen, crowd=len(shown), **OBSERVED)
-        dots(axes, order, expected, crowd=len(shown), **PREDICTED)
+        order = rows + np.float64(1) if time is None else days(time[rows])
+        axes = canvas.chart(1.05, top, 5.1, 2.4, label, x=order_name, y=notation.noun.capitalize())
+        dots(axes, order, seen, crowd=len(rows), **OBSERVED)
+        dots(axes, order, expected, crowd=len(rows), **PREDICTED)
         scale.mark(axes.yaxis)
         if time is None:
             axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         else:
             mark_times(axes, order)
-        axes = sheet.chart(7.25, top, 2.4, 2.4, "", x="Observed", y="Predicted")
+        axes = canvas.chart(7.25, top, 2.4, 2.4, "", x="Observed", y="Predicted")
         _against(axes, scale, seen, expected, color=INK)
-    sheet.legend(OBSERVED, PREDICTED, _AGREEMENT)
-    sheet.footnote(comparison.extent(len(shown)))
-    return sheet
+    canvas.legend(OBSERVED, PREDICTED, _AGREEMENT)
+    canvas.footnote(comparison.extent(_MAX_DOTS))
 
 
-def qq(comparison: Comparison) -> Sheet:
-    sheet = Sheet(
+def qq(canvas: Canvas, comparison: Comparison) -> None:
+    notation = comparison.notation
+    canvas.begin(
         "Quantile against quantile",
         "On the line, predictions are spread as the observations are. "
         "A flatter run means that they vary less.",
         height=5.6,
+        panels=len(comparison.angles),
     )
-    count = min(len(comparison), _MAX_QUANTILES)
-    ranks = ((np.arange(count) + 0.5) * len(comparison) / count).astype(int)
-    for side, (label, observed, predicted) in enumerate(comparison.by_angle()):
-        scale = DirectionScale.around(observed, predicted)
-        box = 1.05 + 4.9 * side, 1.1, 3.65, 3.65
-        axes = sheet.chart(*box, heading(label), x="Observed quantile", y="Predicted quantile")
+    for side, (label, observed, predicted, rows) in enumerate(comparison.responses()):
+        count = min(len(rows), _MAX_QUANTILES)
+        ranks = ((np.arange(count) + 0.5) * len(rows) / count).astype(int)
+        scale = DirectionScale.around(notation, observed, predicted)
+        box = 1.05 + beside(side, len(comparison.angles)), 1.1, 3.65, 3.65
+        axes = canvas.chart(*box, label, x="Observed quantile", y="Predicted quantile")
         seen, expected = (np.sort(scale.place(a))[ranks] for a in (observed, predicted))
         _against(axes, scale, seen, expected, color=BLUE)
-    sheet.legend(_AGREEMENT)
-    sheet.footnote(f"{comparison.extent()} Quantiles count clockwise from the emptiest direction.")
-    return sheet
+    canvas.legend(_AGREEMENT)
+    start = "−180°" if notation.signed else f"the emptiest {notation.noun}"
+    canvas.footnote(f"{comparison.extent()} Quantiles count up from {start}.")
 
 
-def residuals(comparison: Comparison) -> Sheet:
-    rows = spread_rows(len(comparison), _MAX_DOTS)
-    sheet = Sheet(
+def residuals(canvas: Canvas, comparison: Comparison) -> None:
+    notation, cut, x = comparison.notation, comparison.branch_cut, comparison.pairs.x
+    predictors = [name for name in ANGLE_NAMES if not np.isnan(getattr(x, name)).all()]
+    canvas.begin(
         "Residuals against each predictor",
-        "Predicted minus observed; above 0 is too far clockwise. "
+        f"Predicted minus observed; above 0 is {notation.above}. "
         "In a good fit, the mean stays near 0 and makes no step.",
-        height=7.3,
+        height=1.1 + 3.1 * len(comparison.angles),
+        panels=len(comparison.angles) * len(predictors),
     )
-    cut = comparison.branch_cut
-    # With the cut in the middle, a step there can be seen.
-    scales = DirectionScale(0 if cut is None else (np.degrees(cut) + 180) % 360), DirectionScale()
-    names = heading(comparison.labels.phi), heading(comparison.labels.theta)
-    for level, (_, observed, predicted) in enumerate(comparison.by_angle()):
-        errors = difference(predicted, observed)
-        for side, (predictor, scale) in enumerate(zip(comparison.pairs.x, scales, strict=True)):
-            box = 1.05 + 4.8 * side, 1.1 + 3.1 * level, 3.8, 2.25
-            x, y = f"{names[side]} as predictor", "" if side else "Residual"
-            axes = sheet.chart(*box, names[level], x=x, y=y)
-            along, up = scale.place(predictor[rows]), np.degrees(errors[rows])
-            dots(axes, along, up, crowd=len(rows), color=BLUE, marker="o")
+    for level, (label, observed, predicted, rows) in enumerate(comparison.responses()):
+        errors, shown = difference(predicted, observed), spread_rows(len(rows), _MAX_DOTS)
+        for side, name in enumerate(predictors):
+            box = 1.05 + beside(side, len(predictors)), 1.1 + 3.1 * level, 3.75, 2.25
+            across = f"{notation.heading(name)} as predictor"
+            axes = canvas.chart(*box, label, x=across, y="" if side else "Residual")
+            scale, predictor = DirectionScale.starting(notation), getattr(x, name)[rows]
+            if name == "phi" and cut is not None:
+                # With the cut in the middle, a step there can be seen.
+                scale = DirectionScale.starting(notation, (to_degrees(cut) + 180) % 360)
+                axes.axvline(scale.place(np.array([cut]))[0], **_CUT)
+            along, up = scale.place(predictor[shown]), to_degrees(errors[shown])
+            dots(axes, along, up, crowd=len(shown), color=BLUE, marker="o")
             means = np.array(bias_by_sector(errors, predictor, np.radians(scale.start)), float)
             axes.plot(scale.start + np.arange(15, 360, 30), means, markeredgecolor="white", **_MEAN)
-            if side == 0 and cut is not None:
-                axes.axvline(scale.start + 180, **_CUT)
             scale.mark(axes.xaxis)
             axes.set_yticks(range(-180, 181, 90), ["−180°", "−90°", "0°", "+90°", "+180°"])
             axes.set_ylim(-180, 180)
-    sheet.legend(_MEAN, *([] if cut is None else [_CUT]))
-    sheet.footnote(comparison.extent(len(rows)))
-    return sheet
+    canvas.legend(_MEAN, *([] if cut is None else [_CUT]))
+    canvas.footnote(comparison.extent(_MAX_DOTS))
 
 
 def _against(axes: Axes, scale: DirectionScale, x: Floats, y: Floats, *, color: str) -> None:

@@ -1,12 +1,76 @@
-"""Labels and leads, as plots and pages show them."""
+"""Angles, labels and leads, as plots and pages show them."""
 
+import math
+from dataclasses import dataclass
 from datetime import timedelta
+from typing import Self
 
+from toruscast.circular.angles import AngleName
+from toruscast.data.conventions import COMING_FROM, WAVE, WIND, Directions
+from toruscast.models.model import Model
 from toruscast.records import PerAngle
 
+MISSING = "–"
 PLAIN_LABELS = PerAngle[str](phi="phi", theta="theta")
 
 _LONGEST_LABEL = 32
+_COMPASS_POINTS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How angles are named and written."""
+
+    labels: PerAngle[str] = PLAIN_LABELS
+    compass: bool = True
+    """Whether they are compass directions, rather than angles of any kind."""
+    signed: bool = False
+    """Whether they run from −180° to 180°, rather than from 0° to 360°."""
+
+    @classmethod
+    def of(cls, model: Model, labels: PerAngle[str] | None = None, *, signed: bool = False) -> Self:
+        timed = model.options.lead is not None
+        return cls.of_data(labels or model.labels, model.directions, timed=timed, signed=signed)
+
+    @classmethod
+    def of_data(
+        cls, labels: PerAngle[str], directions: Directions, *, timed: bool, signed: bool
+    ) -> Self:
+        """Angles without times are on a compass only if their labels or their convention say so."""
+        marine = bool({labels.phi, labels.theta} & {WAVE, WIND}) or directions != COMING_FROM
+        return cls(labels, timed or marine, signed)
+
+    @property
+    def noun(self) -> str:
+        return "direction" if self.compass else "angle"
+
+    @property
+    def above(self) -> str:
+        """What a prediction with a positive residual is."""
+        return "too far clockwise" if self.compass else "too high"
+
+    @property
+    def below(self) -> str:
+        return "too far anticlockwise" if self.compass else "too low"
+
+    def heading(self, angle: AngleName) -> str:
+        return heading(getattr(self.labels, angle))
+
+    def whole_degrees(self, degrees: float | None) -> str:
+        """Rounded into the range, so that 359.7° is 0°."""
+        if degrees is None or math.isnan(degrees):
+            return MISSING
+        whole = round(degrees) % 360
+        return f"−{360 - whole}°" if self.signed and whole > 180 else f"{whole}°"
+
+    def point(self, degrees: int) -> str:
+        """The name of a multiple of 45° on a dial."""
+        return _COMPASS_POINTS[degrees % 360 // 45] if self.compass else self.whole_degrees(degrees)
+
+    def tick(self, degrees: int) -> str:
+        """The name of a multiple of 45° on a straight axis."""
+        number = "−180°" if degrees == -180 else self.whole_degrees(degrees)
+        return f"{self.point(degrees)} {number}" if self.compass else number
 
 
 def heading(label: str) -> str:

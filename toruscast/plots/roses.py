@@ -1,14 +1,13 @@
-"""Plots on a compass rose: north at the top, and directions running clockwise."""
+"""Plots on a dial: north, or 0°, at the top, and angles running clockwise."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
-from toruscast.circular.angles import TURN, Floats, difference, wrap
+from toruscast.circular.angles import TURN, Floats, difference, from_radians
 from toruscast.circular.von_mises import concentration
 from toruscast.forecast.scores import share_within
-from toruscast.plots.axis import COMPASS_POINTS
 from toruscast.plots.canvas import (
     BLUE,
     GRID,
@@ -17,12 +16,12 @@ from toruscast.plots.canvas import (
     OBSERVED,
     ORANGE,
     PREDICTED,
-    Sheet,
+    Canvas,
     Style,
+    beside,
     dots,
 )
 from toruscast.plots.comparison import Comparison
-from toruscast.plots.labels import heading
 
 _HEIGHT = 5.7
 _ROUND = np.linspace(0, TURN, 181)
@@ -34,26 +33,26 @@ _NEAR = np.radians(30)
 _MISS: Style = {"color": MUTED, "linewidth": 0.6, "alpha": 0.55, "label": "The miss"}
 
 
-def circular_scatter(comparison: Comparison) -> Sheet:
+def circular_scatter(canvas: Canvas, comparison: Comparison) -> None:
     """Row i of n lies on the circle of radius i/n, as in section 6.3 of the paper."""
-    shown, row = comparison.thinned(_MAX_DOTS // 2)
-    sheet = Sheet(
+    canvas.begin(
         "Circular scatter",
         "The first row is at the centre and the last at the rim. "
         "In a good fit, each cross lies beside a dot on its own circle.",
         height=_HEIGHT,
+        panels=len(comparison.angles),
     )
-    radius, joined = row / len(comparison), len(shown) <= _MAX_SPOKES
-    for side, (label, observed, predicted) in enumerate(shown.by_angle()):
-        axes = _rose(sheet, side, label)
+    joined = len(comparison) <= _MAX_SPOKES
+    for side, (label, observed, predicted, rows) in enumerate(comparison.responses(_MAX_DOTS // 2)):
+        axes = _rose(canvas, comparison, side, label)
         _rings(axes, _row_names(comparison), avoid=np.append(observed, predicted))
+        radius = (rows + np.float64(1)) / len(comparison)
         if joined:
             _join(axes, observed, predicted, radius)
-        dots(axes, *_place(observed, radius), crowd=len(shown), **OBSERVED)
-        dots(axes, *_place(predicted, radius), crowd=len(shown), **PREDICTED)
-    sheet.legend(OBSERVED, PREDICTED, *([_MISS] if joined else []))
-    sheet.footnote(comparison.extent(len(shown)))
-    return sheet
+        dots(axes, *_place(observed, radius), crowd=len(rows), **OBSERVED)
+        dots(axes, *_place(predicted, radius), crowd=len(rows), **PREDICTED)
+    canvas.legend(OBSERVED, PREDICTED, *([_MISS] if joined else []))
+    canvas.footnote(comparison.extent(_MAX_DOTS // 2))
 
 
 def _join(axes: Axes, observed: Floats, predicted: Floats, radius: Floats) -> None:
@@ -64,45 +63,45 @@ def _join(axes: Axes, observed: Floats, predicted: Floats, radius: Floats) -> No
     axes.plot(x, y, **_MISS)
 
 
-def spoke(comparison: Comparison) -> Sheet:
-    shown, _ = comparison.thinned(_MAX_SPOKES)
-    sheet = Sheet(
+def spoke(canvas: Canvas, comparison: Comparison) -> None:
+    canvas.begin(
         "Spoke plot",
         "A line joins each observation, on the outer ring, to its prediction, on the inner ring. "
         "In a good fit, the lines point straight out.",
         height=_HEIGHT,
+        panels=len(comparison.angles),
     )
     near: Style = {"color": MUTED, "linewidth": 0.7, "label": "Within 30°"}
     far: Style = {"color": INK, "linewidth": 0.7, "linestyle": (0, (4, 2)), "label": "Further off"}
-    for side, (label, observed, predicted) in enumerate(shown.by_angle()):
-        axes = _rose(sheet, side, label)
+    for side, (label, observed, predicted, rows) in enumerate(comparison.responses(_MAX_SPOKES)):
+        axes = _rose(canvas, comparison, side, label)
         axes.plot(*_place(_ROUND, _INNER_RING), color=MUTED, linewidth=0.8)
         outer, inner = _place(observed, 1), _place(predicted, _INNER_RING)
         spokes = np.stack([outer.T, inner.T], axis=1)
         hit = np.abs(difference(predicted, observed)) <= _NEAR
-        for rows, style in ((hit, near), (~hit, far)):
-            axes.add_collection(LineCollection(list(spokes[rows]), alpha=0.55, **style))
-        dots(axes, *outer, crowd=len(shown), **OBSERVED)
-        dots(axes, *inner, crowd=len(shown), **PREDICTED)
-    sheet.legend(OBSERVED, PREDICTED, near, far)
-    sheet.footnote(comparison.extent(len(shown)))
-    return sheet
+        for some, style in ((hit, near), (~hit, far)):
+            axes.add_collection(LineCollection(list(spokes[some]), alpha=0.55, **style))
+        dots(axes, *outer, crowd=len(rows), **OBSERVED)
+        dots(axes, *inner, crowd=len(rows), **PREDICTED)
+    canvas.legend(OBSERVED, PREDICTED, near, far)
+    canvas.footnote(comparison.extent(_MAX_SPOKES))
 
 
-def donut(comparison: Comparison) -> Sheet:
+def donut(canvas: Canvas, comparison: Comparison) -> None:
     """Each row lies in its predicted direction, at radius 1 + cos(error)."""
-    shown, _ = comparison.thinned(_MAX_DOTS)
-    sheet = Sheet(
+    notation = comparison.notation
+    canvas.begin(
         "Donut plot",
-        "Each mark lies in the predicted direction: on the rim when exact, and at the centre "
-        "when opposite. In a good fit, the hole is empty.",
+        f"Each mark lies at the predicted {notation.noun}: on the rim when exact, and at the "
+        "centre when opposite. In a good fit, the hole is empty.",
         height=_HEIGHT,
+        panels=len(comparison.angles),
     )
-    clockwise: Style = {"color": ORANGE, "marker": "x", "label": "Predicted too far clockwise"}
-    anticlockwise: Style = {"color": BLUE, "marker": "o", "label": "Too far anticlockwise"}
+    clockwise: Style = {"color": ORANGE, "marker": "x", "label": f"Predicted {notation.above}"}
+    anticlockwise: Style = {"color": BLUE, "marker": "o", "label": notation.below.capitalize()}
     rings = {(1 + np.cos(np.radians(error))) / 2: f"{error}° off" for error in (30, 60, 90)}
-    for side, (label, observed, predicted) in enumerate(shown.by_angle()):
-        axes = _rose(sheet, side, label)
+    for side, (label, observed, predicted, rows) in enumerate(comparison.responses(_MAX_DOTS)):
+        axes = _rose(canvas, comparison, side, label)
         axes.fill(*_place(_ROUND, 0.5), color=GRID, alpha=0.4, linewidth=0)
         _rings(axes, rings, avoid=predicted)
         error = difference(predicted, observed)
@@ -110,24 +109,24 @@ def donut(comparison: Comparison) -> Sheet:
         # In thin layers by turns: one colour drawn over all of the other would look like a bias.
         layer = np.arange(len(error)) % _LAYERS
         for index in range(_LAYERS):
-            for rows, style in ((error <= 0, anticlockwise), (error > 0, clockwise)):
-                dots(axes, *points[:, rows & (layer == index)], crowd=len(shown), **style)
-    sheet.legend(clockwise, anticlockwise)
-    sheet.footnote(comparison.extent(len(shown)))
-    return sheet
+            for some, style in ((error <= 0, anticlockwise), (error > 0, clockwise)):
+                dots(axes, *points[:, some & (layer == index)], crowd=len(rows), **style)
+    canvas.legend(clockwise, anticlockwise)
+    canvas.footnote(comparison.extent(_MAX_DOTS))
 
 
-def density(comparison: Comparison) -> Sheet:
-    sheet = Sheet(
+def density(canvas: Canvas, comparison: Comparison) -> None:
+    canvas.begin(
         "Density",
-        "How often each direction occurs, per 10°. Area shows share. "
+        f"How often each {comparison.notation.noun} occurs, per 10°. Area shows share. "
         "In a good fit, the two outlines agree.",
         height=_HEIGHT,
+        panels=len(comparison.angles),
     )
     seen: Style = {"color": BLUE, "linewidth": 1.8, "label": "Observed"}
     expected: Style = {"color": ORANGE, "linewidth": 1.8, "linestyle": "--", "label": "Predicted"}
-    for side, (label, observed, predicted) in enumerate(comparison.by_angle()):
-        axes = _rose(sheet, side, label)
+    for side, (label, observed, predicted, _) in enumerate(comparison.responses()):
+        axes = _rose(canvas, comparison, side, label)
         # One bandwidth for both, or the outlines would differ by smoothing alone.
         shares = [share_per_10_degrees(a, _bandwidth(observed)) for a in (observed, predicted)]
         rim = 1.05 * np.max(shares)
@@ -138,14 +137,13 @@ def density(comparison: Comparison) -> Sheet:
         axes.fill(*outlines[0], color=BLUE, alpha=0.12, linewidth=0)
         axes.plot(*outlines[0], **seen)
         axes.plot(*outlines[1], **expected)
-    sheet.legend(seen, expected)
-    sheet.footnote(comparison.extent())
-    return sheet
+    canvas.legend(seen, expected)
+    canvas.footnote(comparison.extent())
 
 
 def share_per_10_degrees(angles: Floats, bandwidth: float) -> Floats:
     """A wrapped normal kernel estimate of the density, at each whole degree from north."""
-    counts = np.bincount(np.rint(np.degrees(wrap(angles))).astype(int) % 360, minlength=360)
+    counts = np.bincount(from_radians(angles, "degrees", decimals=0).astype(int), minlength=360)
     spectrum = np.fft.rfft(counts / len(angles))
     smooth = np.fft.irfft(spectrum * np.exp(-0.5 * (bandwidth * np.arange(len(spectrum))) ** 2))
     return 10 * np.maximum(smooth, 0)
@@ -161,15 +159,16 @@ def _place(direction: Floats, radius: ArrayLike) -> Floats:
     return np.multiply([np.sin(direction), np.cos(direction)], radius)
 
 
-def _rose(sheet: Sheet, side: int, label: str) -> Axes:
-    axes = sheet.blank(0.45 + 4.8 * side, 1.08, 4.3, 4.3, heading(label))
+def _rose(canvas: Canvas, comparison: Comparison, side: int, label: str) -> Axes:
+    axes = canvas.blank(0.42 + beside(side, len(comparison.angles)), 1.08, 4.3, 4.3, label)
     axes.set(xlim=(-1.17, 1.17), ylim=(-1.17, 1.17))
     points = _place(np.arange(8) * TURN / 8, 1).T
     rays = [np.stack([(0, 0), point]) for point in points]
     axes.add_collection(LineCollection(rays, color=GRID, linewidth=0.6, zorder=1))
     axes.plot(*_place(_ROUND, 1), color=MUTED, linewidth=0.8)
-    for (x, y), name in zip(1.1 * points, COMPASS_POINTS, strict=True):
-        size, color = (10, INK) if len(name) == 1 else (8.5, MUTED)
+    for index, (x, y) in enumerate(points * (1.1 if comparison.notation.compass else (1.15, 1.1))):
+        size, color = (8.5, MUTED) if index % 2 else (10, INK)
+        name = comparison.notation.point(45 * index)
         axes.text(x, y, name, size=size, color=color, ha="center", va="center")
     return axes
 

@@ -10,10 +10,11 @@ from matplotlib.collections import PolyCollection
 from numpy.typing import NDArray
 
 from toruscast.circular.angles import TURN, Angles, Floats
-from toruscast.plots.axis import COMPASS_POINTS
-from toruscast.plots.canvas import INK, MUTED, OBSERVED, PREDICTED, Sheet, dots
+from toruscast.data.thinning import spread_rows
+from toruscast.errors import InputError
+from toruscast.plots.canvas import INK, MUTED, OBSERVED, PREDICTED, Canvas, dots
 from toruscast.plots.comparison import Comparison
-from toruscast.plots.labels import heading
+from toruscast.plots.labels import Notation
 
 _MAX_DOTS = 3000
 _TUBE = 0.42
@@ -28,33 +29,40 @@ _VIEW = np.array(
 )
 
 
-def torus(comparison: Comparison) -> Sheet:
-    shown, _ = comparison.thinned(_MAX_DOTS)
-    sheet = Sheet(
+def torus(canvas: Canvas, comparison: Comparison) -> None:
+    notation, observed, predicted = comparison.notation, comparison.pairs.y, comparison.predicted
+    if not comparison.has_both:
+        raise InputError(
+            "kind: a point on the torus is two angles, and no row here has a prediction of both; "
+            "choose another plot, such as scatter."
+        )
+    both = np.flatnonzero(observed.complete & predicted.complete)
+    shown = both[spread_rows(len(both), _MAX_DOTS)]
+    canvas.begin(
         "On the torus",
-        "Each point is both directions; faint ones lie on the hidden side. "
+        f"Each point is both {notation.noun}s; faint ones lie on the hidden side. "
         "In a good fit, predictions run where observations are thickest.",
         height=5.75,
+        panels=2,
     )
-    sample = shown.thinned(300)[0].pairs.y
+    sample = observed.take(shown[spread_rows(len(shown), 300)])
     top = min(range(8), key=lambda point: int(is_hidden(_rolled(sample, point)).sum()))
-    clouds = (shown.pairs.y, OBSERVED), (shown.predicted, PREDICTED)
+    clouds = (observed.take(shown), OBSERVED), (predicted.take(shown), PREDICTED)
     for side, (cloud, style) in enumerate(clouds):
-        axes = sheet.blank(0.25 + 4.85 * side, 1.08, 4.65, 3.78, style["label"])
+        axes = canvas.blank(0.25 + 4.85 * side, 1.08, 4.65, 3.78, style["label"])
         axes.set(xlim=(-1.66, 1.66), ylim=(-1.35, 1.35))
-        _surface(axes)
+        _surface(axes, notation)
         angles = _rolled(cloud, top)
         points, hidden = _VIEW @ _position(angles), is_hidden(angles)
         dots(axes, *points[:2, hidden], crowd=len(shown), alpha=0.22, **style)
         dots(axes, *points[:2, ~hidden], crowd=len(shown), **style)
     places = enumerate(("on top", "inside", "underneath", "outside"))
-    tube = ", ".join(f"{COMPASS_POINTS[(top + 2 * i) % 8]} {place}" for i, place in places)
-    phi, theta = heading(comparison.labels.phi), heading(comparison.labels.theta)
-    sheet.write(0.25, 5.15, f"{phi} runs round the ring, as marked.", color=INK)
-    sheet.write(0.25, 5.35, f"{theta} runs round the tube: {tube}.", color=INK)
-    sheet.legend(OBSERVED, PREDICTED)
-    sheet.footnote(comparison.extent(len(shown)))
-    return sheet
+    tube = ", ".join(f"{notation.point(45 * top + 90 * i)} {place}" for i, place in places)
+    phi, theta = notation.heading("phi"), notation.heading("theta")
+    canvas.write(0.25, 5.15, f"{phi} runs round the ring, as marked.", color=INK)
+    canvas.write(0.25, 5.35, f"{theta} runs round the tube: {tube}.", color=INK)
+    canvas.legend(OBSERVED, PREDICTED)
+    canvas.footnote(comparison.extent(len(shown)))
 
 
 def _rolled(angles: Angles, top: int) -> Angles:
@@ -77,7 +85,7 @@ def _position(angles: Angles, tube: float = _TUBE) -> Floats:
     )
 
 
-def _surface(axes: Axes) -> None:
+def _surface(axes: Axes, notation: Notation) -> None:
     """Shaded tiles that face the viewer, from the back to the front, and the compass points."""
     step_phi, step_theta = TURN / 48, TURN / 24
     phi, theta = (grid.ravel() for grid in np.mgrid[0:TURN:step_phi, 0:TURN:step_theta])
@@ -95,5 +103,7 @@ def _surface(axes: Axes) -> None:
     axes.add_collection(
         PolyCollection(tiles, facecolors=shades, edgecolors=0.94 * shades, linewidths=0.4, zorder=1)
     )
-    for name, x, y in (("N", 0, 1.27), ("E", 1.54, 0), ("S", 0, -1.28), ("W", -1.55, 0)):
+    reach = 1.55 if notation.compass else 1.61
+    for quarter, (x, y) in enumerate(((0, 1.27), (reach, 0), (0, -1.28), (-reach, 0))):
+        name = notation.point(90 * quarter)
         axes.text(x, y, name, size=10, color=MUTED, ha="center", va="center")

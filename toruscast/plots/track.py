@@ -4,13 +4,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import Angles, Floats
+from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats, to_degrees
 from toruscast.data.observations import Times
 from toruscast.data.thinning import spread_rows
 from toruscast.plots.axis import DirectionScale, days, mark_times
-from toruscast.plots.canvas import OBSERVED, ORANGE, Sheet, Style, dots
-from toruscast.plots.labels import heading
-from toruscast.records import PerAngle
+from toruscast.plots.canvas import OBSERVED, ORANGE, Canvas, Style, dots
+from toruscast.plots.labels import Notation
 
 # Beyond this a line would be scribble, and each forecast is drawn as a mark of its own.
 _MAX_JOINED = 500
@@ -23,28 +22,31 @@ _COPIES = (-360, 0, 360)
 
 
 def track(
+    canvas: Canvas,
     time: Times,
     observed: Angles,
     forecast: Angles,
     arcs: Angles | None,
     *,
-    labels: PerAngle[str],
+    notation: Notation,
     level: float,
     title: str,
-) -> Sheet:
+) -> None:
     rows = spread_rows(len(time), _MAX_DOTS)
     guide = "Directions are “coming from”. The top and bottom of a panel are the same direction."
     if len(rows) < len(time):
         guide += f" An even sample of {len(rows):,} of {len(time):,} times."
-    sheet = Sheet(title, guide, height=6.2)
+    shown = [at for at in (0, 1) if not np.isnan([observed[at], forecast[at]]).all()] or [0, 1]
+    canvas.begin(title, guide, height=1.1 + 2.55 * len(shown), panels=len(shown))
     when = days(time[rows])
-    joined = np.count_nonzero(~np.isnan(forecast.phi[rows])) <= _MAX_JOINED
-    for index, label in enumerate((labels.phi, labels.theta)):
+    joined = (~np.isnan(forecast.take(rows))).sum(axis=1).max() <= _MAX_JOINED
+    for place, index in enumerate(shown):
         seen, expected = observed[index][rows], forecast[index][rows]
-        half_width = np.zeros(len(rows)) if arcs is None else np.degrees(arcs[index][rows])
-        scale = DirectionScale.around(seen, expected)
-        name = "Valid time (UTC)" if index else ""
-        axes = sheet.chart(0.85, 1.1 + 2.55 * index, 8.9, 1.95, heading(label), x=name, y="")
+        half_width = np.zeros(len(rows)) if arcs is None else to_degrees(arcs[index][rows])
+        scale = DirectionScale.around(notation, seen, expected)
+        name = "Valid time (UTC)" if index == shown[-1] else ""
+        label = notation.heading(ANGLE_NAMES[index])
+        axes = canvas.chart(0.85, 1.1 + 2.55 * place, 8.9, 1.95, label, x=name, y="")
         issued = ~np.isnan(expected)
         draw = _joined if joined else _apart
         draw(axes, when[issued], scale.place(expected[issued]), half_width[issued])
@@ -52,8 +54,7 @@ def track(
         scale.mark(axes.yaxis)
         mark_times(axes, when, most_ticks=12)
     band = {"color": _ARC, "linewidth": 8, "label": f"{100 * level:g}% arc"}
-    sheet.legend(OBSERVED, _LINE if joined else _CROSS, *([] if arcs is None else [band]))
-    return sheet
+    canvas.legend(OBSERVED, _LINE if joined else _CROSS, *([] if arcs is None else [band]))
 
 
 def _apart(axes: Axes, when: Floats, centre: Floats, half_width: Floats) -> None:

@@ -1,4 +1,7 @@
-"""The verdict on a backtest. A difference counts only where its interval excludes 0."""
+"""The verdict on a backtest, against the better of persistence and climatology.
+
+A difference counts only where its interval excludes 0.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,13 +12,15 @@ from toruscast.evaluation.backtest import BacktestResult, Scores, Skill
 from toruscast.plots.labels import duration
 from toruscast.records import PerAngle
 from toruscast.reports.pages import listing, percent
-from toruscast.reports.verdict import Standing, Verdict, tone_of
+from toruscast.reports.verdict import NO_RELATIONSHIP, Standing, Verdict, tone_of
 
 _COVERAGE_SLACK = 0.05
+# Persistence that is no better than this share of climatology's error shows no memory.
+_NO_MEMORY = 0.95
 _WORDS: dict[Standing, str] = {
-    "better": "less error than “no change”",
-    "level": "no clear difference from “no change”",
-    "worse": "more error than “no change”",
+    "better": "less error than",
+    "level": "no clear difference from",
+    "worse": "more error than",
 }
 
 
@@ -27,12 +32,31 @@ class _Case(NamedTuple):
     scores: Scores
 
     @property
+    def rival(self) -> str:
+        return best_rival(self.scores)[0]
+
+    @property
     def standing(self) -> Standing:
-        return _standing(self.scores.persistence)
+        """Better only if clearly better than both naive forecasts."""
+        both = {_standing(self.scores.persistence), _standing(self.scores.climatology)}
+        return "worse" if "worse" in both else "level" if "level" in both else "better"
+
+    @property
+    def unrelated(self) -> bool:
+        """Whether neither the model nor persistence clearly beats the usual direction."""
+        persistence, climatology = self.scores.persistence, self.scores.climatology
+        no_memory = persistence.reference_mae > _NO_MEMORY * climatology.reference_mae
+        return no_memory and climatology.interval is not None and _standing(climatology) != "better"
 
     @property
     def name(self) -> str:
         return f"{self.label} at {self.lead}"
+
+
+def best_rival(scores: Scores) -> tuple[str, Skill]:
+    """The naive forecast with the lower error, and the skill against it."""
+    rivals = ("persistence", scores.persistence), ("climatology", scores.climatology)
+    return min(rivals, key=lambda rival: rival[1].reference_mae)
 
 
 def _standing(skill: Skill) -> Standing:
@@ -51,37 +75,49 @@ def backtest_verdict(result: BacktestResult, labels: PerAngle[str]) -> Verdict:
         for angle in ANGLE_NAMES
     ]
     cases = [*by_angle[0], *by_angle[1]]
-    standings = [case.standing for case in cases]
+    unrelated = all(case.unrelated for case in cases)
     return Verdict(
-        tone_of(standings),
-        _headline(standings),
+        "poor" if unrelated else tone_of([case.standing for case in cases]),
+        NO_RELATIONSHIP if unrelated else _headline(cases),
         findings=[_finding(angle) for angle in by_angle if angle],
         trust=list(_trust(result, cases)),
         advice=_advice(cases),
     )
 
 
-def _headline(standings: Sequence[Standing]) -> str:
-    count, cases = Counter(standings), f"of {len(standings)} cases"
-    if count["level"] == len(standings):
-        return "No clear difference from persistence"
+def _rival_of(cases: Sequence[_Case]) -> str:
+    rivals = {case.rival for case in cases}
+    return rivals.pop() if len(rivals) == 1 else "the better of persistence and climatology"
+
+
+def _headline(cases: Sequence[_Case]) -> str:
+    count, of_all = Counter(case.standing for case in cases), f"of {len(cases)} cases"
+    rival = _rival_of(cases)
+    if count["level"] == len(cases):
+        return f"No clear difference from {rival}"
     if len(count) == 1:
-        return f"{standings[0].capitalize()} than persistence in every case"
+        return f"{cases[0].standing.capitalize()} than {rival} in every case"
     if count["worse"]:
-        return f"Worse than persistence in {count['worse']} {cases}"
-    return f"Better than persistence in {count['better']} {cases}, and clearly worse in none"
+        losing = [case for case in cases if case.standing == "worse"]
+        return f"Worse than {_rival_of(losing)} in {count['worse']} {of_all}"
+    return f"Better than {rival} in {count['better']} {of_all}, and clearly worse in none"
 
 
 def _finding(cases: Sequence[_Case]) -> str:
-    clauses = []
-    for standing, words in _WORDS.items():
-        leads = [
-            f"{case.lead} (skill {percent(case.scores.persistence.value, 1, signed=True)})"
-            for case in cases
-            if case.standing == standing
-        ]
-        clauses += [f"{words} at {listing(leads)}"] if leads else []
-    return f"On {cases[0].label}: {'; '.join(clauses)}."
+    leads: dict[str, list[str]] = {}
+    for case in cases:
+        rival, skill = best_rival(case.scores)
+        claim = f"{_WORDS[case.standing]} {rival}"
+        leads.setdefault(claim, []).append(
+            f"{case.lead} (skill {percent(skill.value, 1, signed=True)})"
+        )
+    clauses = "; ".join(f"{claim} at {listing(at)}" for claim, at in leads.items())
+    line = f"On {cases[0].label}: {clauses}."
+    if unrelated := [case.lead for case in cases if case.unrelated]:
+        line += (
+            f" At {listing(unrelated)} there is no relationship: the usual direction does as well."
+        )
+    return line
 
 
 def _trust(result: BacktestResult, cases: Sequence[_Case]) -> Iterator[str]:
@@ -91,9 +127,6 @@ def _trust(result: BacktestResult, cases: Sequence[_Case]) -> Iterator[str]:
     )
     if any(case.scores.persistence.interval is None for case in cases):
         yield "Where there is no interval, as for too short a period, a difference may be chance."
-    outdone = [case.name for case in cases if _standing(case.scores.climatology) == "worse"]
-    if outdone:
-        yield f"The usual direction (climatology) does better for {listing(outdone)}."
     level = result.options.level
     covered = [case.scores.coverage for case in cases if case.scores.coverage is not None]
     if covered:
@@ -108,9 +141,10 @@ def _trust(result: BacktestResult, cases: Sequence[_Case]) -> Iterator[str]:
 
 
 def _advice(cases: Sequence[_Case]) -> str:
-    losing = [case.name for case in cases if case.standing == "worse"]
+    losing = [case for case in cases if case.standing == "worse" or case.unrelated]
     if losing:
-        return f"Use persistence instead for {listing(losing)}, or try other settings."
+        names = listing([case.name for case in losing])
+        return f"Use {_rival_of(losing)} instead for {names}, or try other settings."
     if any(case.standing == "better" for case in cases):
         return "Forecast with these settings, and refit at least as often as this backtest did."
     return "Backtest a longer period, or try a longer window. Until then, expect no gain."

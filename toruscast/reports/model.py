@@ -5,25 +5,26 @@ from collections.abc import Sequence
 from toruscast.data.observations import Data
 from toruscast.evaluation.diagnostics.diagnosis import Diagnostics, diagnose_fitted
 from toruscast.evaluation.diagnostics.fitted import Fitted
-from toruscast.forecast.scores import skill
 from toruscast.models.model import Model
 from toruscast.plots.comparison import Comparison
-from toruscast.plots.drawing import draw_comparison
+from toruscast.plots.drawing import image, plot_comparison
 from toruscast.plots.kinds import PlotKind
+from toruscast.plots.labels import Notation
 from toruscast.records import PerAngle
 from toruscast.reports.pages import page_environment
+from toruscast.reports.summaries import estimates_table, held_out_table
 from toruscast.reports.verdict import model_verdict
 
 # In reading order, with the text that stands in for each picture.
 _PLOTS: dict[PlotKind, str] = {
-    "scatter": "Observed and predicted directions in order, and one against the other",
+    "scatter": "Observed and predicted angles in order, and one against the other",
     "residuals": "Residuals against each predictor",
-    "circular-scatter": "Observed and predicted directions on a compass, from the centre outward",
-    "density": "How often each direction is observed and predicted",
+    "circular-scatter": "Observed and predicted angles on a dial, from the centre outward",
+    "density": "How often each angle is observed and predicted",
     "qq": "Quantiles of the predictions against those of the observations",
-    "spoke": "Lines from each observed direction to its prediction",
-    "donut": "The size of each error, by predicted direction",
-    "torus": "Observed and predicted pairs of directions on a torus",
+    "spoke": "Lines from each observed angle to its prediction",
+    "donut": "The size of each error, by predicted angle",
+    "torus": "Observed and predicted pairs of angles on a torus",
 }
 
 
@@ -32,30 +33,38 @@ def model_report(
     data: Data | None,
     *,
     labels: PerAngle[str] | None = None,
+    signed: bool = False,
     diagnostics: Diagnostics | None = None,
     objections: Sequence[str] = (),
 ) -> str:
     """A self-contained HTML page: a verdict, then estimates, diagnostics and plots.
 
     `data` is what the model was fitted to, or None. Pass `diagnostics` if you have them already.
-    `labels` default to the model's own. `objections` are a forecaster's reasons for refusing the
-    model; with any, the verdict gives them and advises against it.
+    `labels` default to the model's own. With `signed`, angles run from −180° to 180°.
+    `objections` are a forecaster's reasons for refusing the model; with any, the verdict gives
+    them and advises against it.
     """
-    labels = labels or model.labels
+    notation = Notation.of(model, labels, signed=signed)
     fitted = None if data is None else Fitted.of(model, data)
     diagnostics = diagnostics or diagnose_fitted(model, fitted)
     extent, plots = None, {}
     if fitted:
-        comparison = Comparison.of(model, fitted, labels)
+        comparison = Comparison.of(model, fitted, notation)
         extent = comparison.extent()
-        plots = {text: draw_comparison(kind, comparison, "png") for kind, text in _PLOTS.items()}
+        plots = {
+            text: image(plot_comparison(kind, comparison), "png")
+            for kind, text in _PLOTS.items()
+            if kind != "torus" or comparison.has_both
+        }
     template = page_environment().get_template("model.html")
     return template.render(
         model=model,
-        labels=labels,
-        verdict=model_verdict(model, diagnostics, labels, objections),
+        labels=notation.labels,
+        notation=notation,
+        held_out=held_out_table(model, notation),
+        verdict=model_verdict(model, diagnostics, notation, objections),
         diagnostics=diagnostics,
+        estimates_table=estimates_table,
         extent=extent,
         plots=plots,
-        skill=skill,
     )

@@ -1,17 +1,15 @@
 """The Jinja environment of every page, and how its figures are written."""
 
 import base64
-import math
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from toruscast.plots.labels import duration, heading
+from toruscast.circular.angles import to_degrees
+from toruscast.plots.labels import MISSING, duration, heading
 
 if TYPE_CHECKING:
     from jinja2 import Environment
-
-MISSING = "–"
 
 
 @cache
@@ -26,8 +24,8 @@ def page_environment(*packages: str) -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = number, degrees, bearing, percent, duration, heading, png_uri
-    environment.filters |= {f.__name__: f for f in filters} | {"in_degrees": math.degrees}
+    filters = number, degrees, percent, duration, heading, png_uri, to_degrees
+    environment.filters |= {f.__name__: f for f in filters}
     return environment
 
 
@@ -40,11 +38,6 @@ def number(value: float | None, decimals: int = 2, *, signed: bool = False, unit
 
 def degrees(value: float | None, decimals: int = 1, *, signed: bool = False) -> str:
     return number(value, decimals, signed=signed, unit="°")
-
-
-def bearing(direction: float | None) -> str:
-    """A direction in whole degrees, where 359.7° is 0°."""
-    return degrees(None if direction is None else round(direction) % 360, 0)
 
 
 def percent(share: float | None, decimals: int = 0, *, signed: bool = False) -> str:

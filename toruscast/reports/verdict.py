@@ -3,22 +3,32 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from toruscast.circular.angles import AngleName, to_degrees
 from toruscast.evaluation.diagnostics import Diagnostics
 from toruscast.forecast.scores import skill
 from toruscast.models.cross_validation import Validation
 from toruscast.models.model import Model
-from toruscast.records import PerAngle
-from toruscast.reports.pages import degrees, percent
+from toruscast.plots.labels import Notation
+from toruscast.reports.pages import degrees, listing, percent
 
 Standing = Literal["better", "level", "worse"]
 Tone = Literal["good", "fair", "poor"]
 
+NO_RELATIONSHIP = "No relationship found"
+
 _LEVEL_SKILL = 0.01
 _FEW_FORECASTS = 150
-_GUESSING_DEGREES = 75
+_BLIND_DEGREES, _GUESSING_DEGREES = 90, 75
+# Over n rows, the skill of one blind guess against another has a standard deviation of 0.82/√n.
+_BY_CHANCE = 3 * 0.82
 _TRUST_NOTES = ("jump_among_data", "cut_matters", "not_converged")
+_WORDS: dict[Standing, str] = {
+    "better": "better than",
+    "level": "level with",
+    "worse": "worse than",
+}
 
 
 @dataclass(frozen=True)
@@ -30,10 +40,62 @@ class Verdict:
     advice: str
 
 
+class _HeldOut(NamedTuple):
+    """One angle's held-out errors in degrees, beside those of the naive forecasts."""
+
+    label: str
+    error: float
+    persistence: float
+    constant: float | None
+    nine_in_ten: float
+    effective_rows: float
+
+    @classmethod
+    def of(
+        cls, angle: AngleName, validation: Validation, diagnostics: Diagnostics, label: str
+    ) -> "_HeldOut":
+        residuals = getattr(diagnostics.residuals, angle, None)
+        serial = max(0, (residuals and residuals.serial_correlation) or 0)
+        return cls(
+            label,
+            getattr(validation.error, angle),
+            getattr(validation.persistence, angle),
+            getattr(validation.constant, angle, None),
+            to_degrees(getattr(validation.error_table, angle).half_width(0.9)),
+            # The effective size of a first-order autoregressive sample.
+            max(1, validation.rows * (1 - serial) / (1 + serial)),
+        )
+
+    @property
+    def rival(self) -> str:
+        return "a constant" if self.unrelated or self.best < self.persistence else "persistence"
+
+    @property
+    def best(self) -> float:
+        """The error of the best naive forecast."""
+        return self.persistence if self.constant is None else min(self.persistence, self.constant)
+
+    @property
+    def unrelated(self) -> bool:
+        """Whether neither the model nor persistence beats the constant by more than chance."""
+        if self.constant is None:
+            return False
+        chance = _BY_CHANCE * self.constant / _BLIND_DEGREES / math.sqrt(self.effective_rows)
+        to_beat = self.constant * (1 - min(max(chance, _LEVEL_SKILL), 0.5))
+        return min(self.error, self.persistence) >= to_beat
+
+    @property
+    def standing(self) -> Standing:
+        if abs(self.error - self.best) <= _LEVEL_SKILL * self.best + 1e-9:
+            return "level"
+        return "worse" if self.error > self.best else "level" if self.unrelated else "better"
+
+
 def model_verdict(
-    model: Model, diagnostics: Diagnostics, labels: PerAngle[str], objections: Sequence[str] = ()
+    model: Model, diagnostics: Diagnostics, notation: Notation, objections: Sequence[str] = ()
 ) -> Verdict:
-    verdict = _on_its_errors(model, diagnostics, labels)
+    """Judge a model against the better of persistence and a constant."""
+    verdict = _on_its_errors(model, diagnostics, notation)
     if not objections:
         return verdict
     return replace(
@@ -45,99 +107,103 @@ def model_verdict(
     )
 
 
-def _on_its_errors(model: Model, diagnostics: Diagnostics, labels: PerAngle[str]) -> Verdict:
-    warnings = [note.message for note in diagnostics.notes if note.code in _TRUST_NOTES]
-    validation = model.validation
-    if validation is None:
-        return _untested(model, warnings)
-    errors = validation.error.phi, validation.error.theta
-    references = validation.persistence.phi, validation.persistence.theta
-    names = labels.phi, labels.theta
-    standings = list(map(_standing, errors, references))
-    tone = tone_of(standings)
-    doubts = list(_doubts(validation, diagnostics))
-    tables = validation.error_table.phi, validation.error_table.theta
-    wide = [degrees(math.degrees(table.half_width(0.9)), 0) for table in tables]
-    return Verdict(
-        "fair" if doubts and tone == "good" else tone,
-        _headline(standings, names),
-        findings=[
-            *map(_finding, names, errors, references),
-            f"Nine misses in ten are within about {wide[0]} and {wide[1]}, respectively.",
-        ],
-        trust=[_evidence(validation), *doubts, *warnings],
-        advice=_advice(model, standings, names, doubtful=bool(doubts)),
-    )
-
-
 def tone_of(standings: Sequence[Standing]) -> Tone:
     return "poor" if "worse" in standings else "good" if "better" in standings else "fair"
 
 
-def _headline(standings: Sequence[Standing], names: Sequence[str]) -> str:
-    first, second = standings
-    words = {"better": "better than", "level": "level with", "worse": "worse than"}
-    if first == second:
-        line = f"{words[first]} persistence on both angles"
+def _on_its_errors(model: Model, diagnostics: Diagnostics, notation: Notation) -> Verdict:
+    warnings = [note.message for note in diagnostics.notes if note.code in _TRUST_NOTES]
+    validation = model.validation
+    if validation is None:
+        return _untested(model, warnings)
+    angles = [
+        _HeldOut.of(angle, validation, diagnostics, getattr(notation.labels, angle))
+        for angle in model.forecasts
+    ]
+    doubts, tone = list(_doubts(angles)), tone_of([angle.standing for angle in angles])
+    if all(angle.unrelated for angle in angles):
+        tone = "poor"
+    wide = listing([degrees(angle.nine_in_ten, 0) for angle in angles])
+    return Verdict(
+        "fair" if doubts and tone == "good" else tone,
+        _headline(angles),
+        findings=[
+            *map(_finding, angles),
+            f"Nine misses in ten are within about {wide}{', respectively' * (len(angles) - 1)}.",
+        ],
+        trust=[*_evidence(validation), *doubts, *warnings],
+        advice=_advice(model, angles, doubtful=bool(doubts)),
+    )
+
+
+def _headline(angles: Sequence[_HeldOut]) -> str:
+    claims = [
+        NO_RELATIONSHIP.lower() if angle.unrelated else f"{_WORDS[angle.standing]} {angle.rival}"
+        for angle in angles
+    ]
+    if len(set(claims)) == 1:
+        line = claims[0] + " on both angles" * (len(angles) - 1)
     else:
-        line = f"{words[first]} persistence on {names[0]}, {words[second]} it on {names[1]}"
+        first, second = angles
+        if first.rival == second.rival and not first.unrelated:
+            claims[1] = claims[1].replace(second.rival, "it")
+        line = f"{claims[0]} on {first.label}, {claims[1]} on {second.label}"
     return line[0].upper() + line[1:]
 
 
-def _standing(error: float, persistence: float) -> Standing:
-    if abs(error - persistence) <= _LEVEL_SKILL * persistence + 1e-9:
-        return "level"
-    return "better" if error < persistence else "worse"
-
-
-def _finding(name: str, error: float, persistence: float) -> str:
+def _finding(angle: _HeldOut) -> str:
+    rival = "“no change”" if angle.best == angle.persistence else "a constant"
     line = (
-        f"On {name}, it misses by {degrees(error)} on average, "
-        f"where “no change” misses by {degrees(persistence)}"
+        f"On {angle.label}, it misses by {degrees(angle.error)} on average, "
+        f"where {rival} misses by {degrees(angle.best)}"
     )
-    gain = skill(error, persistence)
-    if gain is None or abs(gain) < 0.0005:
-        return f"{line}."
-    return f"{line}: {percent(abs(gain), 1)} {'less' if gain > 0 else 'more'} error."
+    gain = skill(angle.error, angle.best)
+    if gain is not None and abs(gain) >= 0.0005:
+        line += f": {percent(abs(gain), 1)} {'less' if gain > 0 else 'more'} error"
+    if angle.unrelated:
+        line += (
+            ". It does not beat a constant by more than chance would, so these rows show no "
+            "relationship with the predictors"
+        )
+    return f"{line}."
 
 
-def _evidence(validation: Validation) -> str:
-    return (
-        f"These errors come from {validation.rows:,} forecasts of rows that were held out of the "
+def _evidence(validation: Validation) -> Iterator[str]:
+    yield (
+        f"These errors come from {validation.rows:,} predictions of rows that were held out of the "
         f"fit, in {validation.folds} blocks. Where the same rows chose the model or its settings, "
         "they flatter it a little."
     )
+    if validation.constant is None:
+        yield "This model was never compared with a constant, which may do better. Refit it to see."
 
 
-def _doubts(validation: Validation, diagnostics: Diagnostics) -> Iterator[str]:
-    summaries = [summary for _, summary in diagnostics.residuals or ()]
-    serial = max([0, *(summary.serial_correlation or 0 for summary in summaries)])
-    # The effective size of a first-order autoregressive sample.
-    if validation.rows * (1 - serial) / (1 + serial) < _FEW_FORECASTS:
-        yield "That is few independent forecasts: a difference of 10% either way can be chance."
-    if min(validation.error.phi, validation.error.theta) > _GUESSING_DEGREES:
+def _doubts(angles: Sequence[_HeldOut]) -> Iterator[str]:
+    if min(angle.effective_rows for angle in angles) < _FEW_FORECASTS:
+        yield "That is few independent predictions: a difference of 10% either way can be chance."
+    if min(angle.error for angle in angles) > _GUESSING_DEGREES:
         yield "Its misses are nearly those of a blind guess, which is 90° off on average."
 
 
-def _advice(
-    model: Model, standings: Sequence[Standing], names: Sequence[str], *, doubtful: bool
-) -> str:
-    losing = [name for name, standing in zip(names, standings, strict=True) if standing == "worse"]
+def _advice(model: Model, angles: Sequence[_HeldOut], *, doubtful: bool) -> str:
+    in_time = model.options.lead is not None
+    more = "a longer period" if in_time else "more rows"
+    losing = [angle for angle in angles if angle.standing == "worse" or angle.unrelated]
     if losing:
-        remedy = (
-            "Fit the anchored model, which starts from persistence."
-            if model.model == "mobius"
-            else "Use persistence there, or fit a longer period."
-        )
-        return f"Do not forecast {' or '.join(losing)} with this model. {remedy}"
+        rivals = listing(list(dict.fromkeys(angle.rival for angle in losing)))
+        remedy = f"Use {rivals} there, or fit {more}."
+        if rivals == "persistence" and model.model == "mobius":
+            remedy = "Fit the anchored model, which starts from persistence."
+        names = " or ".join(angle.label for angle in losing)
+        return f"Do not {'forecast' if in_time else 'predict'} {names} with this model. {remedy}"
     if doubtful:
-        return "Do not rely on it yet. Fit a longer period, and check it with a backtest."
-    if "better" in standings:
-        return "Use it, with its arcs. Before you rely on it in another season, run a backtest."
-    return (
-        "It adds arcs to persistence, and little else. A longer hourly series with wind speed "
-        "gives it more to learn from."
-    )
+        return f"Do not rely on it yet. Fit {more}{', and check it with a backtest' * in_time}."
+    if any(angle.standing == "better" for angle in angles):
+        if in_time:
+            return "Use it, with its arcs. Before you rely on it in another season, run a backtest."
+        return "Use it, with its arcs, on rows like those that it was fitted to."
+    longer = " A longer hourly series with wind speed gives it more to learn from."
+    return f"It adds arcs to persistence, and little else.{longer * in_time}"
 
 
 def _untested(model: Model, warnings: Sequence[str]) -> Verdict:
@@ -147,6 +213,6 @@ def _untested(model: Model, warnings: Sequence[str]) -> Verdict:
         "fair",
         "Not tested against persistence",
         findings=[f"This model {cause}, so it has no held-out errors, and no arcs."],
-        trust=["Nothing here shows how well it forecasts.", *warnings],
-        advice=f"Before you forecast with it, fit {'your own data' if given else 'more rows'}.",
+        trust=["Nothing here shows how well it predicts.", *warnings],
+        advice=f"Before you rely on it, fit {'your own data' if given else 'more rows'}.",
     )

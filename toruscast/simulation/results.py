@@ -8,12 +8,12 @@ import numpy as np
 from toruscast.circular.angles import Floats, circular_mean, difference
 from toruscast.evaluation.diagnostics import CutPlacement
 from toruscast.models.mobius import PARAMETER_NAMES, PerParameter
+from toruscast.models.mobius.parameters import CIRCULAR
 from toruscast.records import PerAngle, Record
 from toruscast.simulation.placement import PlacementSummary, summarise_placements
 from toruscast.simulation.scenario import Scenario
 from toruscast.simulation.study import Cell, Study
 
-_ANGULAR = ("phi0", "theta0")
 _QUARTILE_GAP_OF_NORMAL = 1.349
 
 
@@ -77,8 +77,10 @@ def summarise(cell: Cell, replicates: Sequence[Replicate]) -> StudyRow:
     truths = cell.scenario.parameters.to_array()
     columns = np.array([replicate.estimates for replicate in replicates]).T
     estimates = {
-        name: summarise_estimates(values, truth, circular=name in _ANGULAR)
-        for name, values, truth in zip(PARAMETER_NAMES, columns, truths, strict=True)
+        name: summarise_estimates(values, truth, circular=circular)
+        for name, values, truth, circular in zip(
+            PARAMETER_NAMES, columns, truths, CIRCULAR, strict=True
+        )
     }
     phi, theta = np.mean([replicate.curve_error for replicate in replicates], axis=0)
     placements = [replicate.placement for replicate in replicates if replicate.placement]

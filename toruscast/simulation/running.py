@@ -1,10 +1,10 @@
 """Run a study, whole or in parts that any process can take in any order."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from toruscast.circular.angles import to_degrees
 from toruscast.data.observations import Pairs
 from toruscast.errors import InputError
 from toruscast.evaluation.diagnostics import cut_placement
@@ -88,6 +88,6 @@ def _judge(pairs: Pairs, optimum: Optimum, scenario: Scenario, options: ModelOpt
     true = curve(scenario.parameters, pairs.x, scenario.branch_cut)
     return Replicate(
         estimates=tuple(optimum.parameters.to_array().tolist()),
-        curve_error=tuple(math.degrees(error) for error in map(mae, fitted, true)),
+        curve_error=tuple(to_degrees(error) for error in map(mae, fitted, true)),
         missed=optimum.loss > loss_of(options).mean(true, pairs.y),
     )

@@ -20,6 +20,7 @@ toruscast = click.Group(
         *(backup.backup, backup.restore),
     ],
 )
+click.version_option(package_name="toruscast", message="%(prog)s %(version)s")(toruscast)
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
-"""Show results in the terminal or as a page. Only results go to standard output."""
+"""What the commands show beside their results. Only results go to standard output."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,8 +10,6 @@ import click
 import toruscast
 from toruscast.live.verification import outcomes
 from toruscast.progress import Progress, no_progress
-from toruscast.reports import page_environment
-from toruscast_service.cli.text_tables import Sheet
 
 _TRACK_ROWS = 240
 
@@ -29,38 +27,19 @@ def progress_bar(task: str) -> Iterator[Progress]:
         yield lambda share: bar.update(line, completed=share)
 
 
-def show(result: str | Sequence[Sheet]) -> None:
-    if isinstance(result, str):
-        click.echo(result)
-        return
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    # Wide enough for any of the tables, so that no figure is ever cut short.
-    console = Console(markup=False, emoji=False, highlight=False, width=200)
-    for sheet in result:
-        console.print(sheet.title, style="bold", soft_wrap=True)
-        first, *others = sheet.headings
-        table = Table(
-            first, *(Column(name, justify="right") for name in others), box=box.SIMPLE_HEAD
-        )
-        for row in sheet.rows:
-            table.add_row(*row)
-        console.print(table)
-
-
 def save(path: Path, report: str) -> None:
     path.write_text(report, encoding="utf-8")
     click.echo(f"Wrote {path}", err=True)
 
 
-def page(title: str, sheets: Sequence[Sheet], image: bytes | None = None) -> str:
-    template = page_environment("toruscast_service").get_template("sheets.html")
-    return template.render(title=title, sheets=sheets, image=image)
+def columns(quality: toruscast.Quality) -> None:
+    """Say which columns were taken, and how they were read."""
+    for role, use in quality.columns.items():
+        how = ", ".join(filter(None, (use.units, "going to" * (use.direction == "to"))))
+        click.echo(f"Column for {role}: {use.name!r}{f' ({how})' * bool(how)}", err=True)
 
 
-def track(forecast: toruscast.Forecast, loaded: toruscast.Loaded) -> bytes | None:
+def track(forecast: toruscast.Forecast, loaded: toruscast.Loaded, *, signed: bool) -> bytes | None:
     """A plot of the last forecasts against the file's own observations, if they have times."""
     series, recent = loaded.data, slice(-_TRACK_ROWS, None)
     if not isinstance(series, toruscast.Series) or forecast.valid_time is None or not len(series):
@@ -72,5 +51,6 @@ def track(forecast: toruscast.Forecast, loaded: toruscast.Loaded) -> bytes | Non
         forecast.angles.take(recent),
         forecast.arcs.take(recent) if forecast.arcs else None,
         labels=loaded.labels,
+        signed=signed,
         level=forecast.level,
     )

@@ -37,6 +37,10 @@ def _option(name: str, field: "FieldInfo") -> click.Option:
     kinds = _kinds(field.annotation)
     choices = [str(c) for kind in kinds if get_origin(kind) is Literal for c in get_args(kind)]
     flag, meaning = f"--{name.replace('_', '-')}", (field.description or "").replace("`", "")
+    if field.default is True:
+        return click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=meaning)
+    if any(hasattr(kind, "model_fields") for kind in kinds):
+        return click.Option([flag], type=_assignments, metavar="NAME=VALUE,…", help=meaning)
     if bool in kinds:
         return click.Option([flag], is_flag=True, default=None, help=meaning)
     if any(get_origin(kind) is tuple for kind in kinds):
@@ -46,6 +50,13 @@ def _option(name: str, field: "FieldInfo") -> click.Option:
     return click.Option(
         [flag], metavar=f"[{'|'.join(choices)}]" if choices else "VALUE", help=meaning
     )
+
+
+def _assignments(text: str) -> dict[str, str]:
+    items = [item.partition("=") for item in text.split(",")]
+    if not all(equals for _, equals, _ in items):
+        raise ValueError("write it as NAME=VALUE, such as eta=1, with commas between several.")
+    return {name.strip(): value.strip() for name, _, value in items}
 
 
 def _kinds(annotation: Any) -> list[Any]:

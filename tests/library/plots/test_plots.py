@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
 from PIL import Image
 from scipy import stats
 
@@ -15,11 +16,12 @@ from toruscast.data.observations import Pairs
 from toruscast.data.thinning import spread_rows
 from toruscast.errors import InputError
 from toruscast.models.mobius import MobiusModel, MobiusParameters
-from toruscast.plots import PLOT_KINDS, draw, draw_track, roses
+from toruscast.plots import PLOT_KINDS, draw, draw_track, plot, roses
 from toruscast.plots.axis import DirectionScale
 from toruscast.plots.canvas import BLUE, ORANGE
 from toruscast.plots.comparison import Comparison
-from toruscast.plots.labels import PLAIN_LABELS
+from toruscast.plots.drawing import image, plot_comparison
+from toruscast.plots.labels import Notation
 from toruscast.plots.torus import is_hidden
 from toruscast.plots.track import shortest_path
 from toruscast.records import PerAngle
@@ -80,8 +82,8 @@ def test_drawing_never_starts_pyplot():
 
 def test_the_circular_scatter_is_a_compass_that_fills_from_the_centre():
     east, north = (Angles(*np.full((2, 40), angle)) for angle in (TURN / 4, 0.0))
-    sheet = roses.circular_scatter(Comparison(Pairs(east, east), north, PLAIN_LABELS, None))
-    png = sheet.export("png")
+    comparison = Comparison(Pairs(east, east), north, Notation(), ("phi", "theta"))
+    png = image(plot_comparison("circular-scatter", comparison), "png")
     (seen_x, seen_y), (expected_x, expected_y) = ink(png, BLUE), ink(png, ORANGE)
     seen_x, expected_x = seen_x[seen_x < 600], expected_x[expected_x < 600]
     centre_x, centre_y = np.median(expected_x), np.median(seen_y)
@@ -98,7 +100,9 @@ def test_the_density_is_a_normal_kernel_that_wraps_round_north():
 
 def test_a_flat_axis_does_not_split_a_cluster_at_north():
     directions = np.radians([350, 355, 0, 5, 10])
-    assert np.diff(DirectionScale.around(directions).place(directions)) == pytest.approx([5] * 4)
+    assert np.diff(
+        DirectionScale.around(Notation(), directions).place(directions)
+    ) == pytest.approx([5] * 4)
 
 
 def test_the_torus_hides_its_underside_and_shows_its_top():
@@ -146,3 +150,18 @@ def test_what_cannot_be_drawn_is_refused_with_the_reason():
         draw_track(hours(2), one, one, None)
     with pytest.raises(InputError, match="nothing to draw"):
         draw_track(hours(0), one, one, None)
+
+
+def test_a_plot_is_a_figure_or_is_drawn_on_the_axes_given():
+    pairs, figure = pairs_of(50), Figure()
+    left, right, whole, single = figure.subplots(1, 4)
+    assert len(plot("qq", MODEL, pairs).axes) == 2
+    assert plot("scatter", MODEL, pairs, angle="theta", signed=True, ax=[left, right]) is figure
+    assert (left.get_title(), left.get_ylim()) == ("theta", (-180, 180))
+    observed = np.degrees(np.angle(np.exp(1j * pairs.y.theta)))
+    assert left.lines[0].get_ydata() == pytest.approx(observed)
+    plot("density", MODEL, pairs, ax=whole)
+    plot("density", MODEL, pairs, angle="phi", ax=single)
+    assert (len(whole.child_axes), len(single.child_axes), figure.texts) == (2, 0, [])
+    with pytest.raises(InputError, match="2 axes were given for 4 panels"):
+        plot("residuals", MODEL, pairs, ax=[left, right])

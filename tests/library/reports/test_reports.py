@@ -1,11 +1,16 @@
 import html
+import re
 from datetime import timedelta
 
+import numpy as np
 import pytest
+from matplotlib.text import Text
 
 from tests.browser import broken_images, browser_page, scrolls_sideways
+from toruscast.circular.angles import Angles, wrap
+from toruscast.data.conventions import Described
 from toruscast.data.examples import example_series
-from toruscast.data.observations import Pairs
+from toruscast.data.observations import Pairs, Series
 from toruscast.data.pairing import pair
 from toruscast.errors import InputError
 from toruscast.evaluation.backtest import BacktestOptions, run_backtest
@@ -14,13 +19,20 @@ from toruscast.models.fitting import fit
 from toruscast.models.mobius import MobiusModel, MobiusParameters
 from toruscast.models.options import FitOptions
 from toruscast.models.uncertainty import Interval
-from toruscast.plots import draw_backtest
-from toruscast.plots.labels import duration
+from toruscast.plots import PLOT_KINDS, draw_backtest, plot
+from toruscast.plots.labels import Notation, duration
 from toruscast.records import PerAngle
-from toruscast.reports import backtest_report, model_report
+from toruscast.reports import (
+    backtest_report,
+    backtest_summary,
+    forecast_summary,
+    model_report,
+    model_summary,
+)
 from toruscast.reports.backtest_verdict import backtest_verdict
-from toruscast.reports.pages import bearing, degrees, percent
+from toruscast.reports.pages import degrees, percent
 from toruscast.reports.verdict import model_verdict
+from toruscast.simulation.presets import PRESETS
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 LEAD = timedelta(hours=6)
@@ -132,9 +144,10 @@ def test_the_verdict_follows_the_held_out_errors(models, errors, rows, tone, hea
         rows=rows,
         error=PerAngle(phi=errors[0], theta=errors[1]),
         persistence=PerAngle(phi=20, theta=30),
+        constant=PerAngle(phi=60, theta=60),
     )
     model = replace(models["mobius"], validation=validation)
-    verdict = model_verdict(model, diagnose(model, None), LABELS)
+    verdict = model_verdict(model, diagnose(model, None), Notation(LABELS))
     assert (verdict.tone, verdict.headline) == (tone, headline)
     assert verdict.advice.startswith(advice)
     change = {18: ": 10.0% less error.", 20: "by 20.0°.", 30: ": 50.0% more error."}[errors[0]]
@@ -153,7 +166,8 @@ def with_intervals(backtest, intervals, coverage=0.9):
         old = backtest.leads[0].scores.phi
         interval = interval and Interval(lower=interval[0], upper=interval[1])
         skill = replace(old.persistence, value=0.05, interval=interval)
-        return replace(old, persistence=skill, climatology=skill, coverage=coverage)
+        usual = replace(skill, reference_mae=80, interval=Interval(lower=0.5, upper=0.6))
+        return replace(old, persistence=skill, climatology=usual, coverage=coverage)
 
     leads = [
         replace(lead, scores=PerAngle(phi=scores(interval), theta=None))
@@ -176,7 +190,6 @@ def test_a_backtest_verdict_counts_only_clear_results(backtest, intervals, tone,
     assert verdict.tone == tone
     assert verdict.headline.startswith(headline)
     assert advice in verdict.advice
-    assert any("climatology" in line for line in verdict.trust) == (tone == "poor")
 
 
 def test_a_backtest_with_narrow_arcs_no_intervals_and_only_calms_says_so(backtest):
@@ -193,6 +206,7 @@ def test_a_backtest_plot_is_of_a_lead_that_was_run(backtest):
 
 
 def test_figures_are_rounded_for_reading():
+    bearing = Notation().whole_degrees
     assert [bearing(359.7), bearing(-1e-15), bearing(-90), bearing(None)] == [
         "0°",
         "0°",
@@ -206,3 +220,96 @@ def test_figures_are_rounded_for_reading():
     ]
     spans = [timedelta(minutes=90), timedelta(days=2), timedelta(days=90)]
     assert list(map(duration, spans)) == ["90 min", "48 h", "90 days"]
+
+
+def noise(rows, concentration, seed):
+    return Angles(*wrap(np.random.default_rng(seed).vonmises(1, concentration, (2, rows))))
+
+
+@pytest.mark.parametrize("concentration", [0, 0.5, 4])
+@pytest.mark.parametrize("name", ["mobius", "anchored"])
+def test_with_y_independent_of_x_the_verdict_finds_no_relationship(name, concentration):
+    for seed in range(3):
+        pairs = Pairs(noise(300, 0, 100 + seed), noise(300, concentration, seed))
+        model = fit(pairs, FitOptions(model=name, standard_errors=False))
+        report = model_report(model, None)
+        assert "No relationship found on both angles" in report
+        assert "Use it" not in report
+    assert f"{model.validation.constant.phi:.1f}°" in report
+
+
+def test_a_backtest_of_white_noise_finds_no_relationship():
+    series = Series(np.arange(1500).astype("datetime64[h]"), noise(1500, 3, seed=0))
+    result = run_backtest(series, BacktestOptions(model="anchored", leads=[LEAD], window="P20D"))
+    assert result.leads[0].scores.phi.persistence.value > 0.1
+    verdict = backtest_verdict(result, LABELS)
+    assert (verdict.tone, verdict.headline) == ("poor", "No relationship found")
+    assert verdict.advice.startswith("Use climatology instead")
+
+
+def test_a_refused_model_is_reported_with_the_reasons(models):
+    report = model_report(models["anchored"], None, objections=["The <b>wind</b> is stuck."])
+    assert html.escape("The <b>wind</b> is stuck.") in report
+    assert "Use it" not in report
+
+
+@pytest.mark.parametrize("kept", ["phi", "theta"])
+def test_one_direction_is_reported_without_the_other(kept, series, show):
+    lacking = "theta" if kept == "phi" else "phi"
+    angles = series.angles._replace(**{lacking: np.full(len(series), np.nan)})
+    alone = Series(
+        series.time, angles, description=Described.of(PerAngle(phi="Swell", theta="Gust"))
+    )
+    absent = getattr(alone.description.labels, lacking)
+    model = fit(alone, FitOptions(lead=LEAD))
+    result = run_backtest(alone, BacktestOptions(leads=[LEAD], window="P30D"))
+    assert getattr(diagnose(model, alone).residuals, lacking) is None
+    for report, images in (
+        (model_report(model, alone), 7),
+        (backtest_report(result, labels=model.labels), 4),
+    ):
+        page = show(report)
+        assert page.locator("img").count() == images
+        assert not re.search(rf"{absent}|nan|None", page.inner_text("body"))
+    summaries = model_summary(model), forecast_summary(model.predict(alone), model)
+    assert absent not in str([*summaries, backtest_summary(result, model.labels)])
+    with pytest.raises(InputError, match="two angles"):
+        plot("torus", model, alone)
+
+
+def test_rows_that_lack_a_direction_leave_the_others_to_be_checked(series):
+    phi = np.where(np.arange(len(series)) % 300 < 100, np.nan, series.angles.phi)
+    gappy = Series(series.time, series.angles._replace(phi=phi))
+    model = fit(gappy, FitOptions(model="anchored", lead=LEAD))
+    residuals = diagnose(model, gappy).residuals
+    assert residuals.phi.mae == pytest.approx(model.validation.error.phi, rel=0.2)
+    assert model_report(model, gappy).count("<img") == 8
+
+
+@pytest.mark.parametrize("name", ["mobius", "anchored"])
+def test_plain_pairs_are_shown_without_a_compass_and_can_be_signed(name):
+    drawn = PRESETS["table1"].design[0].sample(200, np.random.default_rng(0))
+    pairs = Pairs(drawn.x, drawn.y, description=Described.of(PerAngle(phi="φ", theta="ψ")))
+    model = fit(pairs, FitOptions(model=name))
+    figures = [plot(kind, model, pairs, signed=True) for kind in PLOT_KINDS]
+    drawn_text = "\n".join(text.get_text() for f in figures for text in f.findobj(Text))
+    table = str(forecast_summary(model.predict(pairs.x), model, signed=True))
+    report = re.sub(r'src="[^"]*"', "", model_report(model, pairs, signed=True))
+    marine = (
+        r"coming from|\(from\)|season|north|compass|clockwise|direction|backtest|\b[NSEW]{1,2}\b"
+    )
+    assert not re.findall(marine, drawn_text + table + report + str(model_summary(model)))
+    assert "−90°" in drawn_text
+    assert "270°" not in drawn_text
+    first = np.degrees(np.angle(np.exp(1j * model.respond(pairs.x).phi[-24:])))
+    shown = [int(line.split()[1].replace("−", "-")[:-1]) for line in table.splitlines()[3:]]
+    assert shown == pytest.approx(first, abs=0.5)
+
+
+def test_a_summary_is_text_and_html_of_the_same_figures(models):
+    model = replace(models["mobius"], labels=MARKUP)
+    summary = model_summary(model)
+    for shown in (str(summary), repr(summary), summary._repr_html_()):
+        assert f"{abs(model.parameters.eta):.4f}" in shown
+        assert f"{model.validation.constant.theta:.1f}°" in shown
+    assert "<script>" not in summary._repr_html_()

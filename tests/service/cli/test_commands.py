@@ -3,14 +3,17 @@
 import json
 import os
 import pty
+import re
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
 import toruscast
 from tests.service.requests import TRUTH, pairs
 from tests.service.stack import TORUSCAST, run
+from toruscast.reports import model_summary
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +68,39 @@ def test_pairs_in_a_file_give_back_their_parameters(tmp_path):
     assert "−0.5000" in output("fit", file, *names)
 
 
+def test_a_parameter_can_be_fixed(buoy):
+    table = output("fit", buoy, "--lead=PT6H", "--fixed", "eta=1", "--no-standard-errors")
+    assert re.search(r"eta +1\.0000 +fixed", table)
+
+
+def test_several_files_are_fitted_as_one_and_their_columns_are_named(buoy, tmp_path):
+    lines, halves = buoy.read_text().splitlines(keepends=True), [tmp_path / "a", tmp_path / "b"]
+    halves[0].write_text("".join(lines[:500]))
+    halves[1].write_text("".join(lines[:2] + lines[500:]))
+    finished = run("fit", *halves, "--lead=PT6H")
+    whole = toruscast.fit(toruscast.read_file(buoy).data, toruscast.FitOptions(lead="PT6H"))
+    assert finished.stdout == f"{model_summary(whole)}\n"
+    assert "Column for phi: 'MWD'" in finished.stderr
+
+
+def test_one_direction_is_fitted_predicted_and_backtested(tmp_path):
+    series, file, saved = toruscast.example_series(days=45), tmp_path / "mast.csv", tmp_path / "m"
+    rows = zip(series.time, toruscast.from_radians(series.angles.theta, "degrees"), strict=True)
+    file.write_text("time,wind_direction\n" + "".join(f"{time},{wind}\n" for time, wind in rows))
+    for command in (
+        ["fit", file, "--lead=PT6H", "--output", saved],
+        ["predict", saved, file, "--report", tmp_path / "page.html"],
+        ["backtest", file, "--leads=PT6H", "--window=P30D"],
+    ):
+        table = output(*command).lower()
+        assert "wind direction" in table
+        assert not re.search("wave|phi|nan", table)
+
+
+def test_the_version_is_the_packages():
+    assert output("--version") == f"toruscast {version('toruscast')}\n"
+
+
 def test_a_backtest_prints_what_the_library_finds(buoy, tmp_path):
     options = toruscast.BacktestOptions(leads=["PT1H", "PT6H"], window="P30D")
     expected = toruscast.run_backtest(toruscast.read_file(buoy).data, options)
@@ -102,6 +138,8 @@ def test_a_terminal_shows_a_progress_bar():
         (["fit", "BUOY", "--lead", "6h"], "PT6H"),
         (["fit", "BUOY", "--lead", "PT6H", "--phi", "waves"], "MWD"),
         (["fit", "BUOY", "--report", "no/such/folder.html"], "folder"),
+        (["fit", "BUOY", "--fixed", "eta"], "eta=1"),
+        (["fit", "BUOY", "--fixed", "zeta=1"], "zeta"),
         (["predict", "BUOY", "BUOY"], "model"),
         (["simulate", "--design", "BUOY"], "not JSON"),
         (["worker"], "TORUSCAST_REDIS_URL"),

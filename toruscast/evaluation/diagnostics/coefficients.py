@@ -1,9 +1,8 @@
 """β₁ and γ₁ in polar form, as in section 7.1 of the paper."""
 
 import cmath
-import math
 
-from toruscast.circular.angles import difference, from_radians
+from toruscast.circular.angles import difference, from_radians, to_degrees
 from toruscast.models.mobius import MobiusParameters
 from toruscast.records import Record
 
@@ -30,7 +29,7 @@ class MobiusCoefficients(Record):
 
 def polar_coefficients(parameters: MobiusParameters) -> MobiusCoefficients:
     beta, gamma = parameters.beta, parameters.gamma
-    separation = math.degrees(difference(cmath.phase(beta), cmath.phase(gamma)))
+    separation = to_degrees(float(difference(cmath.phase(beta), cmath.phase(gamma))))
     return MobiusCoefficients(
         beta=_polar(beta), gamma=_polar(gamma), separation=separation if beta and gamma else None
     )

@@ -1,5 +1,8 @@
 """All of a model's diagnostics, in one record."""
 
+import numpy as np
+
+from toruscast.circular.angles import AngleName
 from toruscast.data.observations import Data, Pairs
 from toruscast.evaluation.diagnostics.coefficients import MobiusCoefficients, polar_coefficients
 from toruscast.evaluation.diagnostics.fitted import Fitted
@@ -38,8 +41,8 @@ class Diagnostics(Record):
     """Which model was checked."""
     n: int
     """How many pairs it was checked on."""
-    residuals: PerAngle[ResidualSummary] | None
-    """None without data."""
+    residuals: PerAngle[ResidualSummary | None] | None
+    """None without data, and for a direction that the model does not forecast."""
     coefficients: MobiusCoefficients | None
     """`mobius` only: β₁ and γ₁ in polar form."""
     branch_cut: BranchCutChecks | None
@@ -78,12 +81,18 @@ def diagnose_fitted(
     )
 
 
-def _residuals(model: Model, fitted: Fitted, progress: Progress) -> PerAngle[ResidualSummary]:
-    summaries: list[ResidualSummary] = []
-    for predicted, observed in zip(fitted.predicted, fitted.pairs.y, strict=True):
+def _residuals(
+    model: Model, fitted: Fitted, progress: Progress
+) -> PerAngle[ResidualSummary | None]:
+    summaries: dict[AngleName, ResidualSummary] = {}
+    for name in fitted.angles:
         progress(len(summaries) / 2)
-        summaries.append(summarise(predicted, observed, fitted.pairs, model.options.lead))
-    return PerAngle(phi=summaries[0], theta=summaries[1])
+        predicted, observed = getattr(fitted.predicted, name), getattr(fitted.pairs.y, name)
+        rows = ~np.isnan(predicted - observed)
+        summaries[name] = summarise(
+            predicted[rows], observed[rows], fitted.pairs.take(rows), model.options.lead
+        )
+    return PerAngle(phi=summaries.get("phi"), theta=summaries.get("theta"))
 
 
 def _branch_cut_checks(

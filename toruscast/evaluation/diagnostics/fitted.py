@@ -1,10 +1,11 @@
 """A model's predictions for the pairs that it was fitted to."""
 
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from toruscast.circular.angles import Angles
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles
 from toruscast.data.observations import Data, Pairs
 from toruscast.models.model import HISTORY, Model
 from toruscast.models.training import Training, prepare
@@ -16,6 +17,13 @@ _CHUNK = 50_000
 class Fitted(NamedTuple):
     pairs: Pairs
     predicted: Angles
+    """NaN, like `pairs`, wherever a direction has no pair."""
+
+    @property
+    def angles(self) -> tuple[AngleName, ...]:
+        """The directions that some row has both a prediction and an observation of."""
+        known = ~np.isnan(np.subtract(self.predicted, self.pairs.y)).all(axis=1)
+        return tuple(compress(ANGLE_NAMES, known))
 
     @classmethod
     def of(cls, model: Model, data: Data, progress: Progress = no_progress) -> Self:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from toruscast.circular.angles import TURN, Angles, Floats, difference
+from toruscast.circular.angles import TURN, Angles, Floats, difference, to_degrees
 from toruscast.data.observations import Pairs
 from toruscast.evaluation.diagnostics.residuals import SECTORS, bias_by_sector
 from toruscast.forecast.scores import absolute_error, mae
@@ -44,7 +44,7 @@ def _size(model: MobiusModel, theta: Floats) -> PerAngle[float]:
         model.respond(Angles(np.full_like(theta, model.branch_cut + nudge), theta))
         for nudge in (-1e-12, 1e-12)
     )
-    size_phi, size_theta = (math.degrees(gap) for gap in map(mae, after, before))
+    size_phi, size_theta = (to_degrees(gap) for gap in map(mae, after, before))
     return PerAngle(phi=size_phi, theta=size_theta)
 
 
@@ -52,4 +52,4 @@ def _step(residuals: Floats, phi: Floats, cut: float) -> float | None:
     after, *_, before = bias_by_sector(residuals, phi, cut)
     if after is None or before is None:
         return None
-    return math.degrees(difference(math.radians(after), math.radians(before)))
+    return to_degrees(float(difference(math.radians(after), math.radians(before))))

@@ -74,7 +74,7 @@ def cut_notes(jump: Jump, placement: CutPlacement | None) -> Iterator[Note]:
         yield Note(
             code="jump_among_data",
             message=f"Predictions jump by about {size:.0f}° where phi crosses the branch cut, and "
-            f"{share:.0%} of the rows lie within 30° of it. Distrust forecasts from there.",
+            f"{share:.0%} of the rows lie within 30° of it. Distrust predictions from there.",
         )
     if placement and not placement.stable:
         yield Note(

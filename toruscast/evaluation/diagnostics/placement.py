@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from toruscast.circular.angles import TURN, Angles, difference, wrap
+from toruscast.circular.angles import TURN, Angles, difference, to_degrees, wrap
 from toruscast.data.observations import Pairs
 from toruscast.data.thinning import spread_rows
 from toruscast.forecast.scores import mae
@@ -95,7 +95,7 @@ def _compare(
         degrees=degrees,
         percent_change=PerParameter(**percent),
         within_five_percent=all(p is not None and p < STABLE_PERCENT for p in percent.values()),
-        prediction_change=PerAngle(phi=math.degrees(phi), theta=math.degrees(theta)),
+        prediction_change=PerAngle(phi=to_degrees(phi), theta=to_degrees(theta)),
     )
 
 

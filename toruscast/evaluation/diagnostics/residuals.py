@@ -1,11 +1,10 @@
 """The size, shape and order of one angle's residuals: predicted minus observed."""
 
-import math
 from datetime import timedelta
 
 import numpy as np
 
-from toruscast.circular.angles import TURN, Floats, difference, wrap
+from toruscast.circular.angles import TURN, Floats, difference, to_degrees, wrap
 from toruscast.circular.von_mises import WatsonTest, concentration, watson_test
 from toruscast.data.observations import Pairs, Times
 from toruscast.evaluation.diagnostics.correlation import circular_correlation, correlation_after
@@ -46,8 +45,8 @@ def summarise(
     by_phi, by_theta = (bias_by_sector(residuals, predictor) for predictor in pairs.x)
     return ResidualSummary(
         bias=_degrees(scores.bias(predicted, observed)),
-        mae=math.degrees(scores.mae(predicted, observed)),
-        rmse=math.degrees(scores.rmse(predicted, observed)),
+        mae=to_degrees(scores.mae(predicted, observed)),
+        rmse=to_degrees(scores.rmse(predicted, observed)),
         concentration=concentration(residuals),
         watson=watson_test(residuals),
         correlation=circular_correlation(predicted, observed),
@@ -64,7 +63,7 @@ def bias_by_sector(
 ) -> tuple[float | None, ...]:
     """The bias in degrees in each 30° of the predictor, clockwise from `start`."""
     # Directions come in whole degrees, so the sector of one on a border must not hang on rounding.
-    sector = (wrap(predictor - start + 1e-9) * (SECTORS / TURN)).astype(np.int8)
+    sector = np.floor(wrap(predictor - start + 1e-9) * (SECTORS / TURN))
     groups = (residuals[sector == index] for index in range(SECTORS))
     return tuple(
         _degrees(scores.bias(group, 0.0)) if len(group) >= _MIN_SECTOR_ROWS else None
@@ -81,4 +80,4 @@ def _serial_correlation(residuals: Floats, time: Times | None) -> float | None:
 
 
 def _degrees(angle: float | None) -> float | None:
-    return None if angle is None else math.degrees(angle)
+    return None if angle is None else to_degrees(angle)

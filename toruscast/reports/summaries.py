@@ -1,0 +1,181 @@
+"""The main figures of a model, a forecast, a backtest or a study, as small tables."""
+
+import numpy as np
+
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, difference, to_degrees
+from toruscast.data.conventions import UNDESCRIBED, Described
+from toruscast.evaluation.backtest import BacktestResult, Scores, Skill
+from toruscast.forecast.scores import skill
+from toruscast.models.anchored import AnchoredModel
+from toruscast.models.mobius import PARAMETER_NAMES, MobiusModel
+from toruscast.models.mobius.parameters import CIRCULAR
+from toruscast.models.model import Forecast, Model
+from toruscast.plots.backtests import scored_angles
+from toruscast.plots.labels import MISSING, PLAIN_LABELS, Notation, duration
+from toruscast.records import PerAngle
+from toruscast.reports.backtest_verdict import best_rival
+from toruscast.reports.pages import degrees, number, percent
+from toruscast.reports.tables import Summary, Table
+from toruscast.simulation import StudyResult
+from toruscast.simulation.placement import PlacementSummary
+
+_FORECAST_ROWS = 24
+
+
+def model_summary(model: Model, *, signed: bool = False) -> Summary:
+    """A model's estimates, and its held-out errors in degrees beside the naive forecasts'.
+
+    The angles among the estimates are radians, as in the paper; with `signed`, from −π to π.
+    """
+    notation, tables = Notation.of(model, signed=signed), []
+    title = f"{model.model}: {model.n:,} pairs, {model.options.loss} loss {number(model.loss, 5)}"
+    if isinstance(model, MobiusModel):
+        estimates = estimates_table(model, notation)
+        cut = float(difference(model.branch_cut, 0)) if signed else model.branch_cut
+        rows = [*estimates.rows, ["branch_cut", number(cut, 4), "", ""]]
+        tables.append(estimates._replace(title=title, rows=rows))
+    elif isinstance(model, AnchoredModel):
+        rows = [
+            [getattr(model.labels, angle), str(len(rule.terms)), ", ".join(rule.needs) or MISSING]
+            for angle, rule in model.parameters
+            if rule
+        ]
+        tables.append(Table(title, ["Angle", "Terms", "Uses"], rows))
+    held_out = held_out_table(model, notation)
+    return Summary([*tables, held_out] if held_out else tables)
+
+
+def estimates_table(model: MobiusModel, notation: Notation) -> Table:
+    fixed = model.options.fixed.names if model.options.fixed else ()
+    errors, intervals, rows = dict(model.standard_errors or ()), dict(model.intervals or ()), []
+    for (name, value), circular in zip(model.parameters, CIRCULAR, strict=True):
+        shift = float(difference(value, 0)) - value if circular and notation.signed else 0
+        spread = ["fixed", ""] if name in fixed else [number(errors.get(name), 4), MISSING]
+        if name in intervals and name not in fixed:
+            spread[1] = " to ".join(number(end + shift, 3) for _, end in intervals[name])
+        rows.append([name, number(value + shift, 4), *spread])
+    how = model.uncertainty
+    interval = f"{percent(how.level)} interval" if how else "Interval"
+    headings = ["Parameter", "Estimate", "Standard error", interval]
+    return Table("Estimates", headings, rows, how.note if how else None)
+
+
+def held_out_table(model: Model, notation: Notation) -> Table | None:
+    if (validation := model.validation) is None:
+        return None
+    naive = {"persistence (no change)": validation.persistence}
+    naive |= {"constant": validation.constant} if validation.constant else {}
+    tried = {
+        candidate.model + " (this model)" * (candidate.model == model.model): candidate.error
+        for candidate in validation.candidates
+    }
+    headings, rows = ["Method"], {name: [name] for name in tried | naive}
+    for angle in model.forecasts:
+        headings += [notation.heading(angle), "Skill"]
+        best = min(getattr(errors, angle) for errors in naive.values())
+        for name, errors in (tried | naive).items():
+            error = getattr(errors, angle)
+            gain = percent(None if error is None else skill(error, best), 1, signed=True)
+            rows[name] += [degrees(error), gain if name in tried else ""]
+    note = "Skill is the share of the lowest naive error that is removed."
+    return Table("Mean absolute error on held-out rows", headings, list(rows.values()), note)
+
+
+def forecast_summary(
+    forecast: Forecast, description: Described = UNDESCRIBED, *, signed: bool = False
+) -> Summary:
+    """The last 24 forecasts with their arcs, in degrees; with `signed`, from −180° to 180°.
+
+    `description` names the angles and gives their convention. A model is one.
+    """
+    count, directions = len(forecast.angles.phi), description.directions
+    shown = np.arange(count)[-_FORECAST_ROWS:]
+    times = forecast.time if forecast.valid_time is None else forecast.valid_time
+    notation = Notation.of_data(
+        description.labels, directions, timed=times is not None, signed=signed
+    )
+    angles = [a for a in ANGLE_NAMES if not np.isnan(getattr(forecast.angles, a)).all()]
+
+    def heading(angle: AngleName) -> str:
+        return notation.heading(angle) + f" ({getattr(directions, angle)})" * notation.compass
+
+    def cell(angle: AngleName, row: int) -> str:
+        centre = to_degrees(getattr(forecast.angles, angle)[row])
+        text = notation.whole_degrees(centre + 180 * (getattr(directions, angle) == "to"))
+        if forecast.arcs is None or text == MISSING:
+            return text
+        return f"{text} ± {degrees(to_degrees(getattr(forecast.arcs, angle)[row]), 0)}"
+
+    when = "Row" if times is None else "Issued at" if forecast.valid_time is None else "Valid at"
+    keys = shown + 1 if times is None else np.datetime_as_string(times[shown], "m", "UTC")
+    title = "Forecasts" if notation.compass else "Predictions"
+    if forecast.arcs:
+        title += f" with {percent(forecast.level)} arcs"
+    if count > len(shown):
+        title += f": the last {len(shown)} of {count:,}"
+    rows = [
+        [str(key), *(cell(angle, row) for angle in angles)]
+        for row, key in zip(shown, keys, strict=True)
+    ]
+    return Summary([Table(title, [when, *map(heading, angles)], rows)])
+
+
+def backtest_summary(result: BacktestResult, labels: PerAngle[str] = PLAIN_LABELS) -> Summary:
+    """Each angle's scores by lead, in degrees, beside the errors of the naive forecasts."""
+    headings = ["Lead", "Rows", "MAE", "CRPS", "Coverage", "Persistence", "Climatology"]
+    return Summary(
+        [
+            Table(
+                getattr(labels, angle),
+                [*headings, "Skill (95% interval)"],
+                [
+                    [duration(lead.lead), *_scores(scores)]
+                    for lead in result.leads
+                    if (scores := getattr(lead.scores, angle))
+                ],
+                "Skill is against the better of persistence and climatology.",
+            )
+            for angle in scored_angles(result)
+        ]
+    )
+
+
+def _scores(scores: Scores) -> list[str]:
+    errors = [degrees(scores.mae), degrees(scores.crps), percent(scores.coverage)]
+    naive = [degrees(rival.reference_mae) for rival in (scores.persistence, scores.climatology)]
+    return [f"{scores.rows:,}", *errors, *naive, _skill(best_rival(scores)[1])]
+
+
+def _skill(skill: Skill) -> str:
+    value, interval = percent(skill.value, 1, signed=True), skill.interval
+    if interval is None:
+        return value
+    return f"{value} ({number(100 * interval.lower, 1)} to {number(100 * interval.upper, 1)})"
+
+
+def study_summary(result: StudyResult) -> Summary:
+    """For each scenario and sample size, how the estimates lie about the truth."""
+    tables = []
+    for row in result.rows:
+        title = f"n = {row.n}, {row.scenario.label}"
+        rows = [
+            [summary, *(number(getattr(estimate, summary), 4) for _, estimate in row.estimates)]
+            for summary in ("truth", "mean", "median", "spread")
+        ]
+        tables.append(Table(title, ["", *PARAMETER_NAMES], rows))
+        if row.cut_placement:
+            tables.append(_cut_placement(row.cut_placement, title))
+    return Summary(tables)
+
+
+def _cut_placement(placement: PlacementSummary, title: str) -> Table:
+    rows = [
+        [
+            f"{rotation.degrees}°",
+            *(number(change, 1, unit="%") for _, change in rotation.percent_change),
+            *(degrees(change) for _, change in rotation.prediction_change),
+        ]
+        for rotation in placement.rotations
+    ]
+    headings = ["Rotation", *PARAMETER_NAMES, *ANGLE_NAMES]
+    return Table(f"{title}: changes when the predictors are rotated", headings, rows)
