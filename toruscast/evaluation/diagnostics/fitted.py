@@ -23,7 +23,7 @@ class Fitted(NamedTuple):
     def angles(self) -> tuple[AngleName, ...]:
         """The directions that some row has both a prediction and an observation of."""
         known = ~np.isnan(np.subtract(self.predicted, self.pairs.y)).all(axis=1)
-        return tuple(compress(ANGLE_NAMES, known))
+        return tuple(compress(ANGLE_NAMES, np.ravel(known)))
 
     @classmethod
     def of(cls, model: Model, data: Data, progress: Progress = no_progress) -> Self:
