@@ -193,7 +193,8 @@ def test_a_backtest_verdict_counts_only_clear_results(backtest, intervals, tone,
 
 
 def test_a_backtest_with_narrow_arcs_no_intervals_and_only_calms_says_so(backtest):
-    report = backtest_report(with_intervals(backtest, [None, None], coverage=0.7))
+    calm = replace(backtest, options=replace(backtest.options, calm_threshold=2.0))
+    report = backtest_report(with_intervals(calm, [None, None], coverage=0.7))
     assert "held 70% of the outcomes: too narrow" in report
     assert "may be chance" in report
     assert "every row was calm" in report

@@ -1,7 +1,5 @@
 """All of a model's diagnostics, in one record."""
 
-import numpy as np
-
 from toruscast.circular.angles import AngleName
 from toruscast.data.observations import Data, Pairs
 from toruscast.evaluation.diagnostics.coefficients import MobiusCoefficients, polar_coefficients
@@ -40,7 +38,7 @@ class Diagnostics(Record):
     model: ModelName
     """Which model was checked."""
     n: int
-    """How many pairs it was checked on."""
+    """How many pairs it was checked on; where the directions differ in that, the fewer."""
     residuals: PerAngle[ResidualSummary | None] | None
     """None without data, and for a direction that the model does not forecast."""
     coefficients: MobiusCoefficients | None
@@ -73,7 +71,7 @@ def diagnose_fitted(
     progress(1)
     return Diagnostics(
         model=model.model,
-        n=0 if pairs is None else len(pairs),
+        n=min(int(fitted.rows(name).sum()) for name in fitted.angles) if fitted else 0,
         residuals=residuals,
         coefficients=coefficients,
         branch_cut=checks,
@@ -88,7 +86,7 @@ def _residuals(
     for name in fitted.angles:
         progress(len(summaries) / 2)
         predicted, observed = getattr(fitted.predicted, name), getattr(fitted.pairs.y, name)
-        rows = ~np.isnan(predicted - observed)
+        rows = fitted.rows(name)
         summaries[name] = summarise(
             predicted[rows], observed[rows], fitted.pairs.take(rows), model.options.lead
         )

@@ -1,11 +1,10 @@
 """A model's predictions for the pairs that it was fitted to."""
 
-from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Mask
 from toruscast.data.observations import Data, Pairs
 from toruscast.models.model import HISTORY, Model
 from toruscast.models.training import Training, prepare
@@ -22,8 +21,10 @@ class Fitted(NamedTuple):
     @property
     def angles(self) -> tuple[AngleName, ...]:
         """The directions that some row has both a prediction and an observation of."""
-        known = ~np.isnan(np.subtract(self.predicted, self.pairs.y)).all(axis=1)
-        return tuple(compress(ANGLE_NAMES, np.ravel(known)))
+        return tuple(name for name in ANGLE_NAMES if self.rows(name).any())
+
+    def rows(self, angle: AngleName) -> Mask:
+        return self.predicted.having([angle]) & self.pairs.y.having([angle])
 
     @classmethod
     def of(cls, model: Model, data: Data, progress: Progress = no_progress) -> Self:

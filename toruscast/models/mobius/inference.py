@@ -30,6 +30,8 @@ from toruscast.progress import Progress, no_progress, stage
 NEAR_UNIT_CIRCLE = 0.1
 """A modulus this close to 1 lies at the edge of the paper's parameter space."""
 
+# As a share of the coefficient. A whole one would carry an interval through infinity.
+_LONGEST_MOVE = 0.5
 _ROWS_IN_MEMORY = 20_000
 # A bootstrap that nobody asked for refits about this many rows in all.
 _FALLBACK_ROWS, _FEWEST_RESAMPLES, _MOST_RESAMPLES = 100_000, 20, 50
@@ -129,9 +131,23 @@ def _sandwich(
     influence -= step / rows
     # Each row holds two of the observations that the parameters were fitted to.
     covariance = covariance_of_sum(influence, block) * rows / (rows - free.sum() / 2)
-    return student_spread(
-        estimate, covariance, degrees_of_freedom(influence, block), CIRCULAR
-    ), step
+    spread = student_spread(estimate, covariance, degrees_of_freedom(influence, block), CIRCULAR)
+    return _skewed(spread, estimate), step
+
+
+def _skewed(spread: Spread, estimate: Floats) -> Spread:
+    """Outside the unit circle it is 1/β that is nearly normal, so intervals lean outward."""
+    ends, covariance = np.array([spread.lower, spread.upper]), spread.covariance
+    for real, imaginary in ((1, 2), (3, 4)):
+        coefficient = complex(estimate[real], estimate[imaginary])
+        for part, unit in ((real, 1), (imaginary, 1j)):
+            if abs(coefficient) > 1 and covariance[part, part] > 0:
+                along = complex(covariance[real, part], covariance[imaginary, part])
+                move = (ends[:, part] - estimate[part]) * along / covariance[part, part]
+                share = move / coefficient
+                share /= np.maximum(1, np.abs(share) / _LONGEST_MOVE)
+                ends[:, part] = estimate[part] + (move / (1 - share) / unit).real
+    return Spread(covariance, *ends)
 
 
 def _at_an_edge(parameters: MobiusParameters, free: Mask) -> bool:
