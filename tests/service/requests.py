@@ -49,8 +49,15 @@ def series(days=30, seed=0, end=datetime(2025, 1, 1, tzinfo=UTC)):
 def rows(body, part):
     """A slice of a series."""
     covariates = {name: values[part] for name, values in body.get("covariates", {}).items()}
-    columns = {name: body[name][part] for name in ("time", "phi", "theta")}
+    columns = {name: body[name][part] for name in ("time", "phi", "theta") if name in body}
     return body | columns | {"covariates": covariates}
+
+
+def alone(body, direction, minutes_later=0):
+    """What a sensor of one direction would send of a series."""
+    stamps = np.array([time.removesuffix("Z") for time in body["time"]], "datetime64[s]")
+    time = [f"{stamp}Z" for stamp in stamps + np.timedelta64(minutes_later, "m")]
+    return {"units": body["units"], "time": time, direction: body[direction]}
 
 
 def hourly(phi, theta, start=0, **more):

@@ -1,16 +1,20 @@
 """Forecasting in operations: which fits may go live, what to issue now, and how it verified."""
 
-from toruscast.live.gate import objections
-from toruscast.live.issuing import Issue, LatestForecast, latest_forecast
-from toruscast.live.verification import ISSUED, LeadVerification, tabulate, verify
+from toruscast.live.basis import Basis, choose_basis
+from toruscast.live.gate import objections, scarce_direction
+from toruscast.live.issuing import IssuedForecast, LatestForecast, latest_forecast
+from toruscast.live.verification import FORECAST_RECORD, LeadVerification, tabulate, verify
 
 __all__ = [
-    "ISSUED",
-    "Issue",
+    "FORECAST_RECORD",
+    "Basis",
+    "IssuedForecast",
     "LatestForecast",
     "LeadVerification",
+    "choose_basis",
     "latest_forecast",
     "objections",
+    "scarce_direction",
     "tabulate",
     "verify",
 ]

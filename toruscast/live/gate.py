@@ -1,10 +1,14 @@
 """The checks that a set of freshly fitted models must pass before anyone relies on them."""
 
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
-from toruscast.circular.angles import ANGLE_NAMES, from_radians
+import numpy as np
+
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, from_radians
 from toruscast.data.observations import Series
-from toruscast.data.stuck_sensors import StuckRun, stuck_runs
+from toruscast.data.pairing import nearest, tolerance
+from toruscast.data.stuck_sensors import StuckRun, stuck_runs, without_stuck
 from toruscast.models.model import Model
 
 MIN_PAIRS = 60
@@ -22,6 +26,22 @@ def objections(window: Series, models: Sequence[Model]) -> list[str]:
     return found + [objection for model in models for objection in _weak(model)]
 
 
+def scarce_direction(window: Series, leads: Sequence[timedelta]) -> AngleName | None:
+    """A direction with too few pairs to pass, where the other has enough.
+
+    A re-fit leaves it out, so that a sensor that is new or long dead does not hold the other back.
+    """
+    usable = without_stuck(window)
+
+    def fewest_pairs(name: AngleName) -> int:
+        time = usable.time[usable.angles.having([name])]
+        later = (nearest(time, time + np.timedelta64(lead, "s"), tolerance(lead)) for lead in leads)
+        return min(int(np.count_nonzero(rows >= 0)) for rows in later)
+
+    scarce = [name for name in window.measured if fewest_pairs(name) < MIN_PAIRS]
+    return scarce[0] if len(scarce) == 1 < len(window.measured) else None
+
+
 def _stuck(run: StuckRun) -> str:
     return (
         f"The {run.angle} sensor looks stuck: it read {from_radians(run.value, 'degrees'):.4g}° "
@@ -37,7 +57,7 @@ def _weak(model: Model) -> Iterator[str]:
             f"{MIN_PAIRS}, spread over enough time to hold some out."
         )
         return
-    for name in ANGLE_NAMES:
+    for name in model.forecasts:
         error = getattr(model.validation.error, name)
         persistence = getattr(model.validation.persistence, name)
         if error - persistence > max(_WORSE_BY_SHARE * persistence, _WORSE_BY_DEGREES):

@@ -8,14 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats
+from toruscast.data import pairing
+from toruscast.data.as_of import latest
 from toruscast.data.observations import Series, Times
-from toruscast.data.pairing import nearest, tolerance
-from toruscast.forecast import scores
-from toruscast.live.issuing import Issue
+from toruscast.data.stuck_sensors import without_stuck
+from toruscast.forecast.scores import Totals
+from toruscast.live.issuing import IssuedForecast
 from toruscast.models.options import Duration
 from toruscast.records import PerAngle, Record
 
-ISSUED = np.dtype(
+FORECAST_RECORD = np.dtype(
     [
         ("format_version", "u1"),
         ("version", "<u4"),
@@ -29,7 +31,7 @@ ISSUED = np.dtype(
 )
 """One issued forecast at one lead. The pairs of numbers are phi and theta."""
 
-Issued = NDArray[Any]
+ForecastRecords = NDArray[Any]
 
 
 class RunningScore(Record):
@@ -76,9 +78,9 @@ class LeadVerification:
         )
 
 
-def tabulate(issue: Issue, *, version: int, level: float) -> Issued:
-    """An issue as rows of `ISSUED`, one a lead."""
-    rows = np.zeros(len(issue.valid_time), ISSUED)
+def tabulate(issue: IssuedForecast, *, version: int, level: float) -> ForecastRecords:
+    """A forecast as rows of `FORECAST_RECORD`, one a lead."""
+    rows = np.zeros(len(issue.valid_time), FORECAST_RECORD)
     rows["format_version"], rows["version"], rows["level"] = 1, version, level
     rows["time"], rows["valid_time"] = issue.time, issue.valid_time
     for field in ("observed", "angles", "arcs"):
@@ -86,13 +88,17 @@ def tabulate(issue: Issue, *, version: int, level: float) -> Issued:
     return rows
 
 
-def verify(issued: Issued, series: Series) -> list[LeadVerification]:
-    """Match forecasts, in order of time, with the observations that `series` holds now."""
+def verify(issued: ForecastRecords, series: Series) -> list[LeadVerification]:
+    """Match forecasts, in order of time, with the observations that `series` holds now.
+
+    The values of a stuck sensor verify nothing.
+    """
+    series = without_stuck(series)
     leads = issued["valid_time"] - issued["time"]
     return [_at_lead(issued[leads == lead], lead.item(), series) for lead in np.unique(leads)]
 
 
-def _at_lead(issued: Issued, lead: timedelta, series: Series) -> LeadVerification:
+def _at_lead(issued: ForecastRecords, lead: timedelta, series: Series) -> LeadVerification:
     # An observation whose second angle came late was issued from twice; the fuller one counts.
     gaps = np.isnan(issued["angles"]).sum(axis=1)
     issued = issued[np.lexsort((gaps, issued["time"]))]
@@ -108,12 +114,18 @@ def _at_lead(issued: Issued, lead: timedelta, series: Series) -> LeadVerificatio
 
 
 def outcomes(series: Series, valid_time: Times, lead: timedelta) -> Angles:
-    """What was observed at these times, angle by angle. NaN where nothing was."""
+    """What was observed at these times, angle by angle. NaN where nothing was.
+
+    A forecast that started from a value some minutes old is judged a lead after that value, so
+    that a direction which is stamped at other minutes than the issue times is verified too.
+    """
+    issued = valid_time - np.timedelta64(lead, "s")
 
     def observed(angle: Floats) -> Floats:
-        known = ~np.isnan(angle)
-        rows = nearest(series.time[known], valid_time, tolerance(lead))
-        return np.append(angle[known], np.nan)[rows]
+        stamps = np.where(np.isnan(angle), np.nan, series.time.view(np.int64))
+        start = latest(series.time, stamps, issued, pairing.SAME_MOMENT.total_seconds())
+        age = np.nan_to_num(issued.view(np.int64) - start).astype("timedelta64[s]")
+        return pairing.outcomes(series.time, angle, valid_time - age, lead)
 
     return Angles(*map(observed, series.angles))
 
@@ -121,14 +133,13 @@ def outcomes(series: Series, valid_time: Times, lead: timedelta) -> Angles:
 def _score(
     forecast: Floats, arcs: Floats, persistence: Floats, outcome: Floats
 ) -> RunningScore | None:
-    met = ~np.isnan(forecast + outcome)
-    if not met.any():
+    totals = Totals.of(forecast, outcome, persistence, arcs=arcs)
+    if totals is None:
         return None
-    error, reference = (scores.mae(guess[met], outcome[met]) for guess in (forecast, persistence))
     return RunningScore(
-        verified=int(met.sum()),
-        mae=np.degrees(error),
-        persistence_mae=np.degrees(reference),
-        skill=scores.skill(error, reference),
-        coverage=scores.share_within(forecast[met], outcome[met], arcs[met]),
+        verified=int(totals.rows),
+        mae=totals.mae,
+        persistence_mae=totals.reference_mae,
+        skill=totals.skill,
+        coverage=totals.coverage or 0.0,
     )

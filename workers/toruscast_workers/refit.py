@@ -1,10 +1,13 @@
 """Fit every lead of a forecaster, and add the result as its next version."""
 
+from dataclasses import replace
 from functools import partial
+
+import numpy as np
 
 from toruscast.data.observations import as_instant
 from toruscast.errors import InputError
-from toruscast.live import objections
+from toruscast.live import objections, scarce_direction
 from toruscast.models.fitting import AnyModel, fit
 from toruscast.models.options import FitOptions, ModelOptions
 from toruscast.progress import stage
@@ -29,6 +32,9 @@ def _fit_and_judge(recipe: Recipe, work: Work) -> tuple[list[AnyModel], list[str
     series, options = work.data.series(), dict(recipe.narrowed(ModelOptions))
     window = series.between(as_instant(start) if start else None, None)
     workload.require_bearable(len(window), recipe, fits=len(recipe.leads))
+    if scarce := scarce_direction(window, recipe.leads):
+        blank = {scarce: np.full(len(series), np.nan)}
+        series = replace(series, angles=series.angles._replace(**blank))
     models = [
         fit(
             series,

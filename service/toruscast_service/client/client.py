@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar, cast
 from urllib.parse import quote
@@ -20,7 +21,7 @@ from toruscast.models.fitting import AnyModel, load_model
 from toruscast.models.options import FitOptions
 from toruscast.plots import ImageFormat, PlotKind
 from toruscast.simulation import Study, StudyResult
-from toruscast_service.client.columns import angle_columns
+from toruscast_service.client.columns import direction_columns
 from toruscast_service.client.transport import JobFailedError, Transport, parsed
 from toruscast_service.datasets.schemas import Corrections, DatasetView, EditedDataset
 from toruscast_service.forecasters.schemas import (
@@ -32,8 +33,7 @@ from toruscast_service.forecasters.schemas import (
     Version,
 )
 from toruscast_service.jobs.schemas import JobResult, JobSummary, JobView
-from toruscast_service.models.predictions import Prediction
-from toruscast_service.models.schemas import ModelView
+from toruscast_service.models.schemas import ModelView, Prediction
 from toruscast_service.schemas.columns import PairColumns, SeriesColumns
 from toruscast_service.schemas.common import Page
 
@@ -41,6 +41,8 @@ T = TypeVar("T")
 
 Source = PairColumns | SeriesColumns | str
 """Data to send with a request, or the id of a stored dataset."""
+File = Path | str | bytes
+"""A path, or a file's content."""
 Resource = Literal["datasets", "models", "jobs", "forecasters"]
 
 _WAIT_SECONDS = 30
@@ -85,22 +87,39 @@ class Client:
 
     def upload(
         self,
-        file: Path | str | bytes,
+        file: File | Sequence[File],
         options: ReadOptions = _READ_DEFAULTS,
         *,
         ttl: timedelta | None = None,
     ) -> DatasetView:
+        """Store a file, or several merged by time."""
         form = dict(options) | {"ttl": ttl}
-        return self._call(DatasetView, "POST", "/v1/datasets/upload", form=form, file=_bytes(file))
+        return self._call(DatasetView, "POST", "/v1/datasets/upload", form=form, files=_read(file))
 
-    def append(self, dataset: str, rows: SeriesColumns) -> EditedDataset:
-        return self._call(EditedDataset, "POST", _path("datasets", dataset, "observations"), rows)
+    def append(
+        self, dataset: str, rows: SeriesColumns, *, overwrite: bool = False, dry_run: bool = False
+    ) -> EditedDataset:
+        """Add rows. What looks like other data is refused with 409, unless `overwrite` is set.
+
+        With `dry_run` the answer is the same, but nothing is stored.
+        """
+        path = _path("datasets", dataset, "observations")
+        body = dict(rows) | {"overwrite": overwrite, "dry_run": dry_run}
+        return self._call(EditedDataset, "POST", path, body)
 
     def append_file(
-        self, dataset: str, file: Path | str | bytes, options: ReadOptions = _READ_DEFAULTS
+        self,
+        dataset: str,
+        file: File | Sequence[File],
+        options: ReadOptions = _READ_DEFAULTS,
+        *,
+        overwrite: bool = False,
+        dry_run: bool = False,
     ) -> EditedDataset:
+        """As `append`, for files. They are read as the dataset's earlier files were."""
         path = _path("datasets", dataset, "upload")
-        return self._call(EditedDataset, "POST", path, form=dict(options), file=_bytes(file))
+        form = dict(options) | {"overwrite": overwrite, "dry_run": dry_run}
+        return self._call(EditedDataset, "POST", path, form=form, files=_read(file))
 
     def correct(self, dataset: str, corrections: Corrections) -> EditedDataset:
         path = _path("datasets", dataset, "corrections")
@@ -175,15 +194,15 @@ class Client:
     def predict(
         self,
         model: str,
-        phi: ArrayLike,
-        theta: ArrayLike,
+        phi: ArrayLike | None = None,
+        theta: ArrayLike | None = None,
         *,
         units: Units,
         level: float = 0.9,
         phi_direction: Direction | None = None,
         theta_direction: Direction | None = None,
     ) -> Prediction:
-        body = {"units": units, "x": angle_columns(phi, theta), "level": level}
+        body = {"units": units, "x": direction_columns(phi, theta), "level": level}
         directions = {"phi_direction": phi_direction, "theta_direction": theta_direction}
         return self._call(Prediction, "POST", _path("models", model, "predict"), body | directions)
 
@@ -298,5 +317,6 @@ def _source(data: Source) -> dict[str, Any]:
     return {"pairs" if isinstance(data, PairColumns) else "series": data}
 
 
-def _bytes(file: Path | str | bytes) -> bytes:
-    return file if isinstance(file, bytes) else Path(file).read_bytes()
+def _read(file: File | Sequence[File]) -> list[bytes]:
+    files = [file] if isinstance(file, PathLike | str | bytes) else file
+    return [each if isinstance(each, bytes) else Path(each).read_bytes() for each in files]

@@ -14,21 +14,23 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def angle_columns(phi: ArrayLike, theta: ArrayLike) -> AngleColumns:
-    return AngleColumns(phi=_numbers(phi), theta=_numbers(theta))
+def direction_columns(phi: ArrayLike | None, theta: ArrayLike | None) -> dict[str, Any]:
+    given = {"phi": phi, "theta": theta}
+    return {name: _numbers(values) for name, values in given.items() if values is not None}
 
 
 def pair_columns(
     x_phi: ArrayLike, x_theta: ArrayLike, y_phi: ArrayLike, y_theta: ArrayLike, *, units: Units
 ) -> PairColumns:
-    x, y = angle_columns(x_phi, x_theta), angle_columns(y_phi, y_theta)
+    x = AngleColumns(**direction_columns(x_phi, x_theta))
+    y = AngleColumns(**direction_columns(y_phi, y_theta))
     return PairColumns(units=units, x=x, y=y)
 
 
 def series_columns(
     time: ArrayLike | Sequence[Any],
-    phi: ArrayLike,
-    theta: ArrayLike,
+    phi: ArrayLike | None = None,
+    theta: ArrayLike | None = None,
     covariates: Mapping[str, ArrayLike] | None = None,
     *,
     units: Units,
@@ -36,15 +38,17 @@ def series_columns(
     theta_direction: Direction | None = None,
     timezone: str | None = None,
 ) -> SeriesColumns:
-    """Times are ISO strings, datetimes or `datetime64`; in `timezone` or UTC if they have none."""
+    """Times are ISO strings, datetimes or `datetime64`; in `timezone` or UTC if they have none.
+
+    Leave out the direction that the station does not measure.
+    """
     stamps = np.atleast_1d(time)
     if stamps.dtype.kind == "M":
         stamps = stamps.astype("datetime64[s]")
     return SeriesColumns(
         units=units,
         time=stamps.astype(str).tolist(),
-        phi=_numbers(phi),
-        theta=_numbers(theta),
+        **direction_columns(phi, theta),
         covariates={name: _numbers(values) for name, values in (covariates or {}).items()},
         phi_direction=phi_direction,
         theta_direction=theta_direction,
@@ -57,18 +61,26 @@ def series_from_frame(
     *,
     units: Units,
     time: str = "time",
-    phi: str = "phi",
-    theta: str = "theta",
+    phi: str | None = "phi",
+    theta: str | None = "theta",
     covariates: Sequence[str] = ("wind_speed", "wave_height", "pressure"),
     phi_direction: Direction | None = None,
     theta_direction: Direction | None = None,
     timezone: str | None = None,
 ) -> SeriesColumns:
-    """Name the frame's columns. Without a `time` column its index is used."""
+    """Name the frame's columns. Without a `time` column its index is used.
+
+    A direction is left out if it is named None, or if it keeps its default name and the frame
+    has no such column.
+    """
+    phi_values, theta_values = (
+        None if name is None or (name == default and name not in frame) else frame[name]
+        for name, default in ((phi, "phi"), (theta, "theta"))
+    )
     return series_columns(
         frame.get(time, frame.index),
-        frame[phi],
-        frame[theta],
+        phi_values,
+        theta_values,
         {name: frame[name] for name in covariates if name in frame},
         units=units,
         phi_direction=phi_direction,

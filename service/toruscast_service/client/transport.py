@@ -3,7 +3,7 @@
 import random
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -47,7 +47,7 @@ class Transport:
         *,
         query: dict[str, Any] | None = None,
         form: dict[str, Any] | None = None,
-        file: bytes | None = None,
+        files: Sequence[bytes] = (),
         wait: int = 0,
     ) -> bytes:
         # One key for all tries: what an unanswered try created is found again, not made twice.
@@ -63,7 +63,7 @@ class Transport:
             content=None if body is None else to_json(body),
             params=_given(query),
             data=_given(form),
-            files=None if file is None else {"file": ("upload", file)},
+            files=[("file", ("upload", content)) for content in files],
         )
         return self._answer(request).content
 

@@ -5,6 +5,8 @@ from functools import partial
 
 from fastapi import APIRouter, Response
 
+from toruscast.circular.angles import ANGLE_NAMES, AngleName
+from toruscast.data.conventions import UNDESCRIBED
 from toruscast.reports import page_environment
 from toruscast_service.errors import ConflictError
 from toruscast_service.forecasters import forecast_response, track_record
@@ -31,6 +33,17 @@ class _Panel:
     refusal: str | None
     verification: Verification
     has_track: bool
+
+    @property
+    def directions(self) -> list[AngleName]:
+        """Those that have a column: the forecast's, or without one those that have scores."""
+        shown = [self.forecast] if self.forecast else [s.scores for s in self.verification.leads]
+        return [name for name in ANGLE_NAMES if any(getattr(each, name) for each in shown)]
+
+    @property
+    def headings(self) -> list[str]:
+        labels = (self.forecast or UNDESCRIBED).labels
+        return [getattr(labels, name) for name in self.directions]
 
 
 @router.get("/", **documented_as("html"))

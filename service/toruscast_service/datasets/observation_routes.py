@@ -4,12 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from toruscast.circular.angles import ANGLE_NAMES, AngleName
 from toruscast.data.observations import Pairs, as_instant
 from toruscast.io import ReadOptions
-from toruscast_service.datasets import changes, editing
-from toruscast_service.datasets.schemas import Corrections, EditedDataset
+from toruscast_service.datasets import revisions, sent_rows
+from toruscast_service.datasets.schemas import Append, AppendOptions, Corrections, EditedDataset
 from toruscast_service.datasets.storage import DATASETS
-from toruscast_service.datasets.uploads import UploadForm
+from toruscast_service.datasets.uploads import AppendUploadForm
 from toruscast_service.http import examples
 from toruscast_service.http.bodies import documented_body, read_body
 from toruscast_service.http.offload import LIGHT_ROWS
@@ -17,11 +18,13 @@ from toruscast_service.http.responses import json_response
 from toruscast_service.http.services import Using
 from toruscast_service.schemas.columns import PairColumns, SeriesColumns
 from toruscast_service.schemas.common import PeriodInUnits
-from toruscast_service.schemas.outputs import described, directions_out, to_json
+from toruscast_service.schemas.outputs import described, directions_out, only, to_json
 from toruscast_service.storage import snapshots
 from toruscast_service.storage.snapshots import Packed
 
 router = APIRouter(tags=["datasets"])
+
+AppendQuery = Annotated[AppendOptions, Query()]
 
 
 @router.get("/v1/datasets/{dataset_id}/observations", response_model=SeriesColumns | PairColumns)
@@ -30,36 +33,45 @@ async def get_observations(
 ) -> Response:
     """The rows from `start` up to `end`, oldest first, as "coming from"."""
 
-    async def read() -> Packed:
+    async def read() -> tuple[Packed, tuple[AngleName, ...]]:
         dataset = await DATASETS.get(services.store, dataset_id)
         if query.start or query.end:
             dataset.data.require_series("`start` and `end` need")
-        return await snapshots.fetch(services.store, dataset.data.between(query.start, query.end))
+        period = dataset.data.between(query.start, query.end)
+        return await snapshots.fetch(services.store, period), dataset.data.measured
 
-    packed = await services.store.retrying(read)
+    packed, measured = await services.store.retrying(read)
     light = packed.snapshot.rows <= LIGHT_ROWS
-    return json_response(await services.offload.run(_render, packed, query, light=light))
+    return json_response(
+        await services.offload.run(_render, packed, measured or ANGLE_NAMES, query, light=light)
+    )
 
 
 @router.post(
     "/v1/datasets/{dataset_id}/observations",
-    openapi_extra=documented_body(SeriesColumns, one_row=examples.NEXT_ROW),
+    openapi_extra=documented_body(Append, one_row=examples.NEXT_ROW),
 )
-async def append_observations(dataset_id: str, request: Request, services: Using) -> EditedDataset:
-    """Add rows. Repeats and overlaps are harmless, and a missing value never erases a known one."""
-    origin = await editing.origin_of(services, dataset_id)
-    change = await read_body(request, services, changes.read_series, origin)
-    return await editing.apply(services, dataset_id, change)
+async def append_observations(
+    dataset_id: str, request: Request, services: Using, query: AppendQuery
+) -> EditedDataset:
+    """Add rows. Repeats and overlaps are harmless, and a missing value never erases a known one.
+
+    Rows that look like other data are refused with 409.
+    """
+    dataset = await revisions.editable(services, dataset_id)
+    sent, options = await read_body(request, services, sent_rows.read_series, dataset)
+    return await revisions.append(services, dataset_id, sent, options | query)
 
 
 @router.post("/v1/datasets/{dataset_id}/upload")
-async def append_file(dataset_id: str, form: UploadForm, services: Using) -> EditedDataset:
-    """Add the rows of a file, by the same rules."""
-    origin = await editing.origin_of(services, dataset_id)
-    async with form.saved() as file:
-        options = form.narrowed(ReadOptions)
-        change = await services.offload.run(changes.read_upload, file, options, origin)
-    return await editing.apply(services, dataset_id, change)
+async def append_file(
+    dataset_id: str, form: AppendUploadForm, services: Using, query: AppendQuery
+) -> EditedDataset:
+    """Add the rows of files, by the same rules. They are read as earlier ones were."""
+    dataset = await revisions.editable(services, dataset_id)
+    sources, options = await form.sources(), form.narrowed(ReadOptions)
+    sent = await services.offload.run(sent_rows.read_files, sources, options, dataset)
+    return await revisions.append(services, dataset_id, sent, form.narrowed(AppendOptions) | query)
 
 
 @router.post(
@@ -68,12 +80,12 @@ async def append_file(dataset_id: str, form: UploadForm, services: Using) -> Edi
 )
 async def correct_observations(dataset_id: str, request: Request, services: Using) -> EditedDataset:
     """Set or retract values by hand. Sending the raw feed again does not undo this."""
-    origin = await editing.origin_of(services, dataset_id)
-    change = await read_body(request, services, changes.read_corrections, origin)
-    return await editing.apply(services, dataset_id, change)
+    dataset = await revisions.editable(services, dataset_id)
+    rows = await read_body(request, services, sent_rows.read_corrections, dataset)
+    return await revisions.correct(services, dataset_id, rows)
 
 
-def _render(packed: Packed, query: PeriodInUnits) -> bytes:
+def _render(packed: Packed, measured: tuple[AngleName, ...], query: PeriodInUnits) -> bytes:
     data, units = packed.unpack(), query.units
     about = {"units": units} | described(packed.snapshot.labels)
     if isinstance(data, Pairs):
@@ -82,5 +94,5 @@ def _render(packed: Packed, query: PeriodInUnits) -> bytes:
     series = data.between(
         *(as_instant(moment) if moment else None for moment in (query.start, query.end))
     )
-    columns = {"time": series.time, **directions_out(series.angles, units)}
+    columns = {"time": series.time, **only(measured, directions_out(series.angles, units))}
     return to_json(about | columns | {"covariates": series.covariates})

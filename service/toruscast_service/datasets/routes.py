@@ -45,10 +45,9 @@ async def create_dataset(creation: Creating, response: Response) -> DatasetView:
 async def upload_dataset(
     form: DatasetUploadForm, creation: Creating, response: Response
 ) -> DatasetView:
-    """Store a file: NDBC, CSV, TSV, xlsx or NetCDF, gzipped or not."""
-    async with form.saved() as file:
-        options = form.narrowed(ReadOptions)
-        intake = await creation.services.offload.run(_read_file, file, options, form.ttl)
+    """Store a file, or several merged by time. Its format is told from its content."""
+    sources, options = await form.sources(), form.narrowed(ReadOptions)
+    intake = await creation.services.offload.run(_read_files, sources, options, form.ttl)
     fingerprint = await form.fingerprint() if creation.idempotency_key else None
     return await _store(creation, response, intake, fingerprint)
 
@@ -75,8 +74,10 @@ def _read_json(body: bytes) -> _Intake:
     return _take_in(request.columns.load(), request.ttl)
 
 
-def _read_file(file: Path, options: ReadOptions, ttl: timedelta | None) -> _Intake:
-    return _take_in(read_file(file, options), ttl)
+def _read_files(
+    sources: list[Path | bytes], options: ReadOptions, ttl: timedelta | None
+) -> _Intake:
+    return _take_in(read_file(sources, options), ttl)
 
 
 def _take_in(loaded: Loaded, ttl: timedelta | None) -> _Intake:

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from toruscast.circular.angles import Units
+from toruscast.circular.angles import AngleName, Units
 from toruscast.data.conventions import Described, Label
 from toruscast.data.merging import MergeCounts
 from toruscast.io import Quality
@@ -41,6 +41,21 @@ class DatasetRequest(DataSource, Expiring):
     series: SeriesColumns | None = None
 
 
+class AppendOptions(Record):
+    overwrite: bool = False
+    """Store the rows even if their station or position differs, or they contradict stored ones."""
+    dry_run: bool = False
+    """Answer as the append would, but store nothing."""
+
+    def __or__(self, other: "AppendOptions") -> "AppendOptions":
+        """What either asks for, as the query and the body each may."""
+        return AppendOptions(**{name: on or getattr(other, name) for name, on in self})
+
+
+class Append(AppendOptions, SeriesColumns):
+    """Rows to add to a dataset."""
+
+
 class Corrections(StatedDirections):
     """New values for rows that exist. `null` retracts a value; a column left out is untouched.
 
@@ -70,7 +85,9 @@ class DatasetView(Described):
     id: str
     shape: Shape
     rows: int
-    """Rows with both angles."""
+    """Rows with every direction that the dataset has."""
+    measured: tuple[AngleName, ...]
+    """The directions that it has: `phi`, `theta` or both."""
     revision: int
     """Rises whenever a value changes."""
     start: datetime | None

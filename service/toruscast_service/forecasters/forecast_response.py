@@ -1,13 +1,15 @@
 """A forecaster's forecast: worked out once for each change, and only aged for each request."""
 
+import asyncio
 import time
 from dataclasses import dataclass
 
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from toruscast.circular.angles import ANGLE_NAMES, Units
-from toruscast.live import Issue
+from toruscast.circular.angles import ANGLE_NAMES, Units, from_radians
+from toruscast.data.observations import as_datetime
+from toruscast.live import Basis, IssuedForecast, LatestForecast
 from toruscast_service.datasets.storage import DATASETS, Dataset
 from toruscast_service.errors import ConflictError
 from toruscast_service.forecasters import forecasts
@@ -15,11 +17,12 @@ from toruscast_service.forecasters.forecasts import LiveVersion
 from toruscast_service.forecasters.schemas import ForecastQuery
 from toruscast_service.forecasters.storage import FORECASTERS, Forecaster
 from toruscast_service.http.cache import Reading
-from toruscast_service.schemas.outputs import Fields, described, directions_out, widths_out
+from toruscast_service.schemas.outputs import Fields, described, directions_out, only, widths_out
+from toruscast_service.storage.collection import utc_now
 
 
 @dataclass(frozen=True)
-class Bulletin:
+class PreparedForecast:
     """The fields of a `ForecastView` that do not depend on the time of asking."""
 
     complete: Fields
@@ -38,7 +41,11 @@ class Bulletin:
             )
         fields = self.complete | self._age(now - self.complete_time)
         if fields["age_seconds"] > self.max_age:
-            withheld = dict.fromkeys(ANGLE_NAMES, [None] * len(fields["leads"]))
+            withheld = {
+                name: [None] * len(fields["leads"])
+                for name in ANGLE_NAMES
+                if fields[name] is not None
+            }
             fields |= withheld | {"arcs": fields["arcs"] | withheld}
         fields["survivor"] = self.survivor and self.survivor | self._age(now - self.newest_time)
         return fields
@@ -47,7 +54,7 @@ class Bulletin:
         return {"age_seconds": round(max(seconds, 0), 3), "stale": seconds > self.stale_after}
 
 
-async def prepare(reading: Reading, name: str, query: ForecastQuery) -> Bulletin:
+async def prepare(reading: Reading, name: str, query: ForecastQuery) -> PreparedForecast:
     forecaster = await reading.get(FORECASTERS, name)
     settings = forecaster.settings
     dataset = await reading.get(DATASETS, settings.dataset)
@@ -55,26 +62,31 @@ async def prepare(reading: Reading, name: str, query: ForecastQuery) -> Bulletin
     if live is None:
         raise ConflictError(_why_not_live(forecaster))
     level = query.level or settings.level
-    recent = await forecasts.recent_rows(reading.store, dataset.data)
-    now = await reading.offload.run(
-        live.latest_forecast, recent, level, light=forecasts.is_light([live], recent)
+    basis = await forecasts.gather_basis(
+        reading.store, reading.offload, dataset.data, live.version.directions, utc_now(), {}
     )
+    if basis.changes_at is not None:
+        _expire(reading, basis.changes_at)
+    light = forecasts.is_light(len(live.models), basis)
+    now = await reading.offload.run(LatestForecast.of, live.models, basis, level, light=light)
     if now.complete is None:
-        raise ConflictError("The dataset has no row with both angles left; append some.")
+        why = ["The dataset has no observation to forecast from; append some."]
+        raise ConflictError(" ".join(why + _sensor_notes(dataset, basis)))
 
+    kept = basis.directions
     complete = {
         "version": live.version.version,
         "observed_at": now.complete.time,
         "units": query.units,
         "leads": to_jsonable_python([fit.lead for fit in live.version.fits]),
         "valid_time": now.complete.valid_time,
-        **directions_out(now.complete.angles, query.units),
-        "arcs": {"level": level, **widths_out(now.complete.arcs, query.units)},
-        "notes": _notes(live, dataset, now.complete, now.survivor),
+        **only(kept, directions_out(now.complete.angles, query.units)),
+        "arcs": {"level": level, **only(kept, widths_out(now.complete.arcs, query.units))},
+        "notes": _sensor_notes(dataset, basis) + _model_notes(live, dataset, now.complete),
         **described(dataset.data.labels),
     }
     max_age = query.max_age or settings.max_age
-    return Bulletin(
+    return PreparedForecast(
         complete,
         complete_time=int(now.complete.time.astype(np.int64)),
         survivor=_survivor(now.survivor, query.units) if now.survivor else None,
@@ -84,18 +96,20 @@ async def prepare(reading: Reading, name: str, query: ForecastQuery) -> Bulletin
     )
 
 
+def _expire(reading: Reading, moment: np.datetime64) -> None:
+    """Drop this from the cache then, as if a record that it rests on had changed."""
+    reading.flags.append(passed := asyncio.Event())
+    asyncio.get_running_loop().call_later(as_datetime(moment).timestamp() - time.time(), passed.set)
+
+
 def _why_not_live(forecaster: Forecaster) -> str:
     if not forecaster.versions:
         return "No version is live yet: the first fit has not ended. Try again shortly."
     return f"No version has passed the gate. {' '.join(forecaster.versions[0].reasons)}"
 
 
-def _surviving_angle(issue: Issue) -> str:
-    return "theta" if np.isnan(issue.observed.phi[0]) else "phi"
-
-
-def _survivor(issue: Issue, units: Units) -> Fields:
-    angle = _surviving_angle(issue)
+def _survivor(issue: IssuedForecast, units: Units) -> Fields:
+    (angle,) = issue.directions
     return {
         "angle": angle,
         "observed_at": issue.time,
@@ -105,19 +119,31 @@ def _survivor(issue: Issue, units: Units) -> Fields:
     }
 
 
-def _notes(
-    live: LiveVersion, dataset: Dataset, complete: Issue, survivor: Issue | None
-) -> list[str]:
-    notes = []
-    if survivor is not None:
-        label = getattr(dataset.data.labels, _surviving_angle(survivor))
+def _sensor_notes(dataset: Dataset, basis: Basis) -> list[str]:
+    labels, notes = dict(dataset.data.labels), []
+    if basis.complete and basis.survivor:
         notes.append(
-            f"Since {complete.time}Z only {label} has been observed. "
-            "As the survivor, it is also forecast alone, from its newest value."
+            f"Since {basis.complete.time}Z only {labels[basis.survivor.directions[0]]} has been "
+            "observed. As the survivor, it is also forecast alone, from its newest value."
         )
-    if complete.missing:
-        notes.append(f"The forecast had to do without: {', '.join(sorted(complete.missing))}.")
-    settings, version = live.forecaster.settings, live.version
+    return notes + [
+        f"The {labels[run.angle]} sensor looks stuck, and is treated as stopped: it has read "
+        f"{from_radians(run.value, 'degrees'):.4g}° since {run.first}Z."
+        for run in basis.stuck
+    ]
+
+
+def _model_notes(live: LiveVersion, dataset: Dataset, complete: IssuedForecast) -> list[str]:
+    settings, version, measured = live.forecaster.settings, live.version, dataset.data.measured
+    notes = []
+    if missing := complete.missing - {name for name in ANGLE_NAMES if name not in measured}:
+        notes.append(f"The forecast had to do without: {', '.join(sorted(missing))}.")
+    for name, label in dataset.data.labels:
+        if name in measured and name not in version.directions:
+            notes.append(
+                f"Version {version.version} does not forecast {label}. A re-fit will, once its "
+                "window holds enough of it."
+            )
     if version.dataset != settings.dataset:
         notes.append(f"Version {version.version} was fitted to another dataset.")
     if tuple(fit.lead for fit in version.fits) != settings.leads:

@@ -18,7 +18,7 @@ _NO_QUERY = ForecastQuery()
 async def get_forecast(
     name: str, request: Request, query: Annotated[ForecastQuery, Query()] = _NO_QUERY
 ) -> Response:
-    """Every lead from the newest complete observation, by the live version. It never writes."""
+    """Every lead from the newest usable observation, by the live version. It never writes."""
     services = await services_of(request)
     prepared = await services.cache.get(forecast_response.prepare, name, query)
     return json_response(prepared.as_of_now())

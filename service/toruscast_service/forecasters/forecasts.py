@@ -5,22 +5,23 @@ from datetime import datetime
 
 import numpy as np
 
-from toruscast.data.observations import as_datetime
-from toruscast.live import ISSUED, LatestForecast, latest_forecast, tabulate
-from toruscast.live.verification import Issued
+from toruscast.circular.angles import AngleName
+from toruscast.data.observations import as_datetime, as_instant
+from toruscast.live import FORECAST_RECORD, Basis, choose_basis, tabulate
+from toruscast.live.basis import IssueTime
+from toruscast.live.issuing import issue
+from toruscast.live.verification import ForecastRecords
 from toruscast.models.fitting import AnyModel
 from toruscast.models.model import HISTORY
 from toruscast_service.datasets.storage import Dataset, record_key
 from toruscast_service.forecasters.schemas import Version
-from toruscast_service.forecasters.storage import Forecaster
+from toruscast_service.forecasters.storage import FORECASTERS, Forecaster
+from toruscast_service.http.offload import Offload
 from toruscast_service.models.storage import MODELS
 from toruscast_service.storage import snapshots
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.snapshots import Packed, Snapshot
 from toruscast_service.storage.transaction import ContendedError, Transaction
-
-News = tuple[str, Issued]
-"""A forecaster's name, and its forecast from one observation."""
 
 # Forecasting one lead costs as much as looking back over this many rows: half a millisecond.
 _OVERHEAD_ROWS = 4000
@@ -32,11 +33,6 @@ class LiveVersion:
     forecaster: Forecaster
     version: Version
     models: list[AnyModel]
-
-    def latest_forecast(self, recent: Packed, level: float | None = None) -> LatestForecast:
-        return latest_forecast(
-            self.models, recent.series(), level=level or self.forecaster.settings.level
-        )
 
 
 async def live_version(store: Store, forecaster: Forecaster) -> LiveVersion | None:
@@ -53,53 +49,85 @@ async def live_version(store: Store, forecaster: Forecaster) -> LiveVersion | No
     return LiveVersion(forecaster, version, models)
 
 
-async def recent_rows(
-    store: Store, data: Snapshot, at_hand: dict[str, bytes] | None = None
-) -> Packed:
-    """All the rows that can bear on the next forecast."""
-    recent = data.reaching_back(HISTORY, data.newest_complete or data.newest)
-    return await snapshots.fetch(store, recent, at_hand)
+async def gather_basis(
+    store: Store,
+    offload: Offload,
+    data: Snapshot,
+    directions: tuple[AngleName, ...],
+    now: datetime,
+    at_hand: dict[str, bytes],
+) -> Basis:
+    """Read all that can bear on a forecast made at `now`. What is read is added to `at_hand`.
+
+    Stuck values, and rows stamped ahead, can put the basis further back than the newest chunks.
+    """
+    wanted = tuple(name for name in directions if name in data.measured)
+    count = len(data.reaching_back(HISTORY, data.observed_until(wanted)).chunks) or 1
+    while True:
+        recent = await snapshots.fetch(store, data.with_chunks(data.chunks[-count:]), at_hand)
+        at_hand |= recent.chunks
+        light = recent.snapshot.rows <= _LIGHT_WORK
+        basis = await offload.run(_choose, recent, wanted, now, light=light)
+        if count >= len(data.chunks) or _suffices(recent.snapshot, basis, wanted):
+            return basis
+        count *= 2
 
 
-def is_light(versions: list[LiveVersion], recent: Packed) -> bool:
+def _choose(recent: Packed, directions: tuple[AngleName, ...], now: datetime) -> Basis:
+    return choose_basis(recent.series(), directions, as_instant(now))
+
+
+def _suffices(recent: Snapshot, basis: Basis, wanted: tuple[AngleName, ...]) -> bool:
+    if basis.complete is None or basis.directions != wanted or recent.start is None:
+        return not wanted
+    return recent.start <= as_datetime(basis.complete.time) - HISTORY
+
+
+def is_light(leads: int, basis: Basis) -> bool:
     """Whether these forecasts take only a few milliseconds."""
-    leads = sum(len(live.models) for live in versions)
-    return leads * (recent.snapshot.rows + _OVERHEAD_ROWS) <= _LIGHT_WORK
+    return leads * (len(basis.series) + _OVERHEAD_ROWS) <= _LIGHT_WORK
 
 
-def brings_news(before: Dataset, after: Dataset) -> bool:
-    """Whether an append has brought a newer observation, or completed a newer row."""
-    return any(
-        _is_newer(getattr(after.data, mark), getattr(before.data, mark))
-        for mark in ("newest", "newest_complete")
-    )
+async def record_new(
+    transaction: Transaction,
+    offload: Offload,
+    before: Dataset,
+    after: Dataset,
+    at_hand: dict[str, bytes],
+) -> None:
+    """Record the forecasts that have become possible since the append before this one."""
+    store, alike = transaction.store, dict[tuple[AngleName, ...], list[LiveVersion]]()
+    for name in after.forecasters:
+        forecaster = await FORECASTERS.find(transaction, name)
+        if forecaster and (live := await live_version(store, forecaster)):
+            alike.setdefault(live.version.directions, []).append(live)
+    for directions, versions in alike.items():
+        old, new = [
+            await gather_basis(store, offload, each.data, directions, each.appended_at, at_hand)
+            for each in (before, after)
+        ]
+        light = is_light(sum(len(live.models) for live in versions), new)
+        for when in new.issue_times(since=old):
+            issued = await offload.run(_issue_all, versions, new, when, light=light)
+            for name, rows in issued.items():
+                seconds = int(when.time.astype(np.int64))
+                transaction.write("ZADD", record_key(name, after.id), seconds, rows.tobytes())
 
 
-def issue_all(versions: list[LiveVersion], recent: Packed, before: Snapshot) -> list[News]:
-    """The forecasts that the newest rows call for. An angle that comes early has one of its own."""
-    issued = []
+def _issue_all(
+    versions: list[LiveVersion], basis: Basis, when: IssueTime
+) -> dict[str, ForecastRecords]:
+    issued = {}
     for live in versions:
-        now = live.latest_forecast(recent)
-        for issue, last in ((now.survivor, before.newest), (now.complete, before.newest_complete)):
-            if issue is not None and _is_newer(as_datetime(issue.time), last):
-                number, level = live.version.version, live.forecaster.settings.level
-                issued.append((live.forecaster.id, tabulate(issue, version=number, level=level)))
+        level = live.forecaster.settings.level
+        forecast = issue(live.models, basis.series, when, level)
+        issued[live.forecaster.id] = tabulate(forecast, version=live.version.version, level=level)
     return issued
-
-
-def _is_newer(time: datetime | None, than: datetime | None) -> bool:
-    return time is not None and (than is None or time > than)
-
-
-def record(transaction: Transaction, dataset_id: str, issued: list[News]) -> None:
-    for name, rows in issued:
-        seconds = int(rows["time"][0].astype(np.int64))
-        transaction.write("ZADD", record_key(name, dataset_id), seconds, rows.tobytes())
 
 
 async def recorded(
     store: Store, forecaster: Forecaster, start: datetime | None, end: datetime | None
-) -> Issued:
+) -> ForecastRecords:
     """The forecasts issued from `start` up to, but not including, `end`, oldest first."""
     members = await store.command(
         "ZRANGE",
@@ -108,4 +136,4 @@ async def recorded(
         "+inf" if end is None else f"({end.timestamp()}",
         "BYSCORE",
     )
-    return np.frombuffer(b"".join(members), ISSUED)
+    return np.frombuffer(b"".join(members), FORECAST_RECORD)

@@ -5,13 +5,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from toruscast.circular.angles import AngleName, Units
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Units
 from toruscast.data.conventions import Described
 from toruscast.live.verification import LeadScores
 from toruscast.models.options import Duration, Leads, Level, ModelName, ModelOptions, Span
 from toruscast.records import Integer, PerAngle, Record
 from toruscast_service.forecasters.schedule import Schedule
-from toruscast_service.models.predictions import Arcs
+from toruscast_service.models.schemas import Arcs
 from toruscast_service.schemas.common import Id
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
@@ -55,9 +55,9 @@ class LeadFit(Record):
     model_id: str
     model: ModelName
     n: int
-    error: PerAngle[float] | None
-    """The held-out mean absolute error, in degrees."""
-    persistence: PerAngle[float] | None
+    error: PerAngle[float | None] | None
+    """The held-out mean absolute error, in degrees. `null` for a direction not forecast."""
+    persistence: PerAngle[float | None] | None
     """The error of "no change" on the same rows."""
 
 
@@ -78,6 +78,15 @@ class Version(Record):
     window_end: datetime | None
     """The newest observation that it saw."""
     fits: tuple[LeadFit, ...]
+
+    @property
+    def directions(self) -> tuple[AngleName, ...]:
+        """Those that have held-out errors at every lead."""
+        return tuple(
+            name
+            for name in ANGLE_NAMES
+            if all(getattr(fit.error, name, None) is not None for fit in self.fits)
+        )
 
 
 class VersionChoice(Record):
@@ -121,7 +130,7 @@ class Survivor(Record):
 
 
 class ForecastView(Described):
-    """Every lead, from the newest observation with both angles. One entry a lead."""
+    """Every lead, from the newest observation with every direction. One entry a lead."""
 
     version: int
     observed_at: datetime
@@ -130,9 +139,10 @@ class ForecastView(Described):
     units: Units
     leads: list[Duration]
     valid_time: list[datetime]
-    phi: list[float | None]
-    """`null` where this observation is past `max_age` and only `survivor` is not."""
-    theta: list[float | None]
+    phi: list[float | None] | None
+    """`null` if the station or the version lacks this direction. Each entry is `null` where this
+    observation is past `max_age` and only `survivor` is not."""
+    theta: list[float | None] | None
     arcs: Arcs
     survivor: Survivor | None
     notes: list[str]
@@ -149,10 +159,11 @@ class RecordedForecasts(Described):
     version: list[int]
     observed_at: list[datetime]
     valid_time: list[datetime]
-    phi: list[float | None]
-    theta: list[float | None]
+    phi: list[float | None] | None
+    """`null` for a direction that the forecaster does not forecast."""
+    theta: list[float | None] | None
     level: list[float]
-    arcs: PerAngle[list[float | None]]
+    arcs: PerAngle[list[float | None] | None]
 
 
 class Verification(Record):

@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+import numpy as np
+
+from toruscast.circular.angles import ANGLE_NAMES, AngleName
 from toruscast.data.observations import as_datetime
+from toruscast.data.stuck_sensors import STUCK_HOURS
 from toruscast.live import LeadVerification, verify
-from toruscast.live.verification import Issued
+from toruscast.live.verification import ForecastRecords
 from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.forecasters import forecasts
 from toruscast_service.forecasters.schemas import Verification
@@ -16,14 +20,17 @@ from toruscast_service.storage import snapshots
 from toruscast_service.storage.snapshots import Packed
 
 PLOTTED_SPAN = timedelta(days=10)
-_MARGIN = timedelta(hours=1)
+# Enough to tell that a run at either end of the period is stuck.
+_MARGIN = timedelta(hours=STUCK_HOURS + 1)
 
 
 @dataclass(frozen=True)
 class TrackRecord:
     start: datetime | None
     end: datetime | None
-    issued: Issued
+    issued: ForecastRecords
+    directions: tuple[AngleName, ...]
+    """Those that the live version forecasts, or that some of these forecasts have."""
     observations: Packed
 
     def by_lead(self) -> list[LeadVerification]:
@@ -51,8 +58,16 @@ async def read(
     verifying = data.with_chunks([])
     if len(issued):
         last_valid = as_datetime(issued["valid_time"].max()) + _MARGIN
-        verifying = data.between(as_datetime(issued["time"][0]), last_valid)
-    return TrackRecord(start, end, issued, await snapshots.fetch(reading.store, verifying))
+        verifying = data.between(as_datetime(issued["time"][0]) - _MARGIN, last_valid)
+    live = forecaster.version(forecaster.live)
+    directions = tuple(
+        name
+        for name, angles in zip(ANGLE_NAMES, issued["angles"].T, strict=True)
+        if (name in data.measured and (live is None or name in live.directions))
+        or not np.isnan(angles).all()
+    )
+    observations = await snapshots.fetch(reading.store, verifying)
+    return TrackRecord(start, end, issued, directions, observations)
 
 
 async def running_scores(

@@ -16,7 +16,7 @@ from toruscast_service.forecasters.track_record import TrackRecord
 from toruscast_service.http.responses import document_response, documented_as, json_response
 from toruscast_service.http.services import Using
 from toruscast_service.schemas.common import Period, PeriodInUnits
-from toruscast_service.schemas.outputs import described, directions_out, widths_out
+from toruscast_service.schemas.outputs import described, directions_out, only, widths_out
 
 router = APIRouter(tags=["forecasters"])
 
@@ -27,16 +27,16 @@ async def get_recorded_forecasts(
 ) -> Response:
     """The forecasts issued from `start` up to `end`; by default, within the last window."""
     record = await services.cache.bypass(track_record.read, name, query.start, query.end)
-    issued, units = record.issued, query.units
+    issued, units, kept = record.issued, query.units, record.directions
     return json_response(
         {
             "units": units,
             "version": issued["version"],
             "observed_at": issued["time"],
             "valid_time": issued["valid_time"],
-            **directions_out(Angles(*issued["angles"].T), units),
+            **only(kept, directions_out(Angles(*issued["angles"].T), units)),
             "level": issued["level"],
-            "arcs": widths_out(Angles(*issued["arcs"].T), units),
+            "arcs": only(kept, widths_out(Angles(*issued["arcs"].T), units)),
             **described(record.observations.snapshot.labels),
         }
     )

@@ -11,6 +11,7 @@ from toruscast_service.jobs.storage import Job
 from toruscast_service.jobs.tasks import RefitTask
 from toruscast_service.models.storage import MODELS, StoredModel
 from toruscast_service.storage.collection import utc_now
+from toruscast_service.storage.connection import Store
 from toruscast_service.storage.transaction import Transaction
 
 
@@ -70,6 +71,16 @@ def _keep(transaction: Transaction, job: Job, task: RefitTask, model: AnyModel) 
             "persistence": held_out and dict(held_out.persistence),
         }
     )
+
+
+async def objections_to(store: Store, model_id: str) -> tuple[str, ...]:
+    """Why the gate refused the version that this model is part of. Empty for any other model."""
+    name = (await MODELS.get(store, model_id)).forecaster
+    forecaster = await FORECASTERS.find(store, name) if name else None
+    for version in forecaster.versions if forecaster else ():
+        if not version.passed and any(fit.model_id == model_id for fit in version.fits):
+            return version.reasons
+    return ()
 
 
 async def pin(transaction: Transaction, name: str, number: int | None) -> None:

@@ -10,6 +10,7 @@ from toruscast.models.fitting import AnyModel
 from toruscast.plots import ImageFormat, PlotKind, draw
 from toruscast.reports import backtest_report, model_report
 from toruscast_service.errors import ConflictError
+from toruscast_service.forecasters import versions
 from toruscast_service.http.responses import document_response, documented_as
 from toruscast_service.http.services import Services, Using
 from toruscast_service.jobs import storage as jobs
@@ -36,7 +37,9 @@ async def get_plot(model_id: str, kind: PlotKind, format: ImageFormat, services:
 @router.get("/v1/models/{model_id}/report", **documented_as("html"))
 async def get_report(model_id: str, services: Using) -> Response:
     """One self-contained page: a verdict, then estimates, diagnostics and plots."""
-    page = await services.drawing.run(_report, *await _fitted(services, model_id))
+    model, packed = await _fitted(services, model_id)
+    objections = await versions.objections_to(services.store, model_id)
+    page = await services.drawing.run(_report, model, packed, objections)
     return document_response(page, "html")
 
 
@@ -73,8 +76,8 @@ def _draw(model: AnyModel, packed: Packed, kind: PlotKind, format: ImageFormat) 
     return draw(kind, model, _rows(packed), labels=model.labels, format=format)
 
 
-def _report(model: AnyModel, packed: Packed) -> str:
-    return model_report(model, _rows(packed), labels=model.labels)
+def _report(model: AnyModel, packed: Packed, objections: tuple[str, ...]) -> str:
+    return model_report(model, _rows(packed), objections=objections)
 
 
 def _backtest_report(result: bytes, labels: Labels) -> str:

@@ -1,17 +1,19 @@
-"""Stored models: the library's own records, with what the service adds to them."""
+"""Stored models, which are the library's records with a few more fields, and predictions."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 from typing_extensions import TypeAliasType
 
-from toruscast.circular.angles import TURN
+from toruscast.circular.angles import TURN, Units
+from toruscast.data.conventions import Described
 from toruscast.models.anchored import AnchoredModel
 from toruscast.models.mobius import MobiusModel, MobiusParameters
-from toruscast.models.options import Lead
+from toruscast.models.options import Lead, Level
 from toruscast.records import Number, Record
-from toruscast_service.schemas.common import Expiring
+from toruscast_service.schemas.columns import DirectionColumns, SeriesColumns
+from toruscast_service.schemas.common import Expiring, StatedDirections
 
 
 class ModelInfo(Record):
@@ -45,3 +47,52 @@ class GivenParameters(Expiring):
     parameters: MobiusParameters
     branch_cut: Annotated[Number, Field(ge=-TURN, le=TURN)] = 0.0
     lead: Lead | None = None
+
+
+class PredictRequest(StatedDirections):
+    """Either `x` with its `units` and directions, or a `series`, which has its own."""
+
+    units: Units | None = None
+    x: DirectionColumns | None = None
+    series: SeriesColumns | None = None
+    level: Level = 0.9
+    """The probability that an arc holds the outcome."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if (self.x is None) == (self.series is None):
+            raise ValueError("give exactly one of x, series")
+        if self.series is None and self.units is None:
+            raise ValueError('units: say whether x is in "degrees" or "radians"')
+        if self.series is not None:
+            for name in ("units", "phi_direction", "theta_direction"):
+                if getattr(self, name) not in (None, getattr(self.series, name)):
+                    raise ValueError(f"{name}: a series carries its own; move this into it")
+        return self
+
+
+class Arcs(Record):
+    """Half-widths: the outcome lies this close to the forecast with probability `level`."""
+
+    level: float
+    phi: list[float | None] | None
+    theta: list[float | None] | None
+
+
+class Prediction(Described):
+    """One prediction a row, in the request's units and directions.
+
+    A direction that the model or the request lacks is `null` as a whole.
+    """
+
+    units: Units
+    phi: list[float | None] | None
+    theta: list[float | None] | None
+    arcs: Arcs | None
+    """None for a model with no held-out errors."""
+    missing: dict[str, int]
+    """What the model wanted and did not get, and on how many rows."""
+    time: list[datetime] | None = None
+    """For a series: when each forecast is issued, oldest first."""
+    valid_time: list[datetime] | None = None
+    """For a series: the time that each forecast is for."""

@@ -1,20 +1,20 @@
 """Data as JSON carries it: in columns, with `null` for a missing value."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from toruscast.circular.angles import Units
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Units
 from toruscast.data.conventions import (
     COMING_FROM,
     Described,
     Directions,
     Label,
     Labels,
-    resolve_directions,
 )
 from toruscast.data.limits import MAX_COVARIATES, MAX_ROWS
+from toruscast.data.observations import Series
 from toruscast.io import Loaded, ReadOptions, load_pairs, load_series
 from toruscast.records import Number, Record
 from toruscast_service.schemas.common import StatedDirections
@@ -31,6 +31,24 @@ Covariates = Annotated[dict[Label, Column], Field(max_length=MAX_COVARIATES)]
 class AngleColumns(Record):
     phi: Column
     theta: Column
+
+
+class DirectionColumns(Record):
+    """One direction or both."""
+
+    phi: Column | None = None
+    """Left out, or `null`, where it is not measured."""
+    theta: Column | None = None
+
+    @property
+    def given(self) -> tuple[AngleName, ...]:
+        return tuple(name for name in ANGLE_NAMES if getattr(self, name) is not None)
+
+    @model_validator(mode="after")
+    def _some_direction(self) -> Self:
+        if self.phi is None and self.theta is None:
+            raise ValueError("there is no direction; give phi, theta or both")
+        return self
 
 
 class _Table(Record):
@@ -56,20 +74,18 @@ class PairColumns(_Table):
         return self._labelled(load_pairs(x.phi, x.theta, y.phi, y.theta, units=self.units))
 
 
-class SeriesColumns(_Table, StatedDirections):
+class SeriesColumns(DirectionColumns, _Table, StatedDirections):
     """Observations in time, in any order. In marine data phi is waves and theta is wind."""
 
     time: TimeColumn
     """ISO 8601. A time without an offset is in `timezone`, or else UTC."""
-    phi: Column
-    theta: Column
     covariates: Covariates | None = None
     """Further numeric columns. `wind_speed` is in m/s."""
     timezone: Label | None = None
     """An IANA name, such as `Europe/Oslo`."""
 
     def load(self, remembered: Directions = COMING_FROM) -> Loaded:
-        directions = self.resolve(remembered)
+        directions = self.resolve(remembered, self.given)
         loaded = load_series(
             self.time,
             self.phi,
@@ -85,8 +101,9 @@ class SeriesColumns(_Table, StatedDirections):
 
 def require_stated_directions(loaded: Loaded, options: ReadOptions, remembered: Directions) -> None:
     """A file states its convention by an option, or by saying "going to" itself."""
-    phi, theta = (
-        applied if applied == "to" else getattr(options, f"{name}_direction")
+    stated = {
+        f"{name}_direction": "to" if applied == "to" else getattr(options, f"{name}_direction")
         for name, applied in loaded.directions
-    )
-    resolve_directions(phi, theta, remembered)
+    }
+    sent = loaded.data.measured if isinstance(loaded.data, Series) else ANGLE_NAMES
+    StatedDirections(**stated).resolve(remembered, sent)

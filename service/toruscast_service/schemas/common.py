@@ -1,11 +1,12 @@
 """Pieces that several resources share."""
 
+from collections.abc import Collection
 from typing import Annotated, Generic, TypeVar
 
 from pydantic import Field
 
-from toruscast.circular.angles import Units
-from toruscast.data.conventions import COMING_FROM, Direction, Directions, resolve_directions
+from toruscast.circular.angles import AngleName, Units
+from toruscast.data.conventions import Direction, Directions, resolve_directions
 from toruscast.models.options import Span
 from toruscast.records import Record, UtcTime
 
@@ -25,9 +26,11 @@ class StatedDirections(Record):
     theta_direction: Direction | None = None
     """The same for theta."""
 
-    def resolve(self, remembered: Directions = COMING_FROM) -> Directions:
-        """The request's convention, which it must state if its dataset was given as `to`."""
-        return resolve_directions(self.phi_direction, self.theta_direction, remembered)
+    def resolve(self, remembered: Directions, sent: Collection[AngleName]) -> Directions:
+        """The request's convention, which it must state for what its dataset got as `to`."""
+        phi = self.phi_direction or (None if "phi" in sent else remembered.phi)
+        theta = self.theta_direction or (None if "theta" in sent else remembered.theta)
+        return resolve_directions(phi, theta, remembered)
 
 
 class Period(Record):

@@ -4,12 +4,21 @@ Large answers are built as plain fields with arrays in them, since a `Record` wo
 copy every number.
 """
 
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 import orjson
 
-from toruscast.circular.angles import FULL_TURN, TURN, Angles, Floats, Units, from_radians
+from toruscast.circular.angles import (
+    ANGLE_NAMES,
+    AngleName,
+    Angles,
+    Floats,
+    Units,
+    from_radians,
+    to_degrees,
+)
 from toruscast.data.conventions import COMING_FROM, Directions
 from toruscast.models.model import Forecast
 from toruscast.records import PerAngle
@@ -43,18 +52,30 @@ def directions_out(
 
 
 def widths_out(widths: Angles, units: Units) -> dict[str, Floats]:
-    scale = FULL_TURN[units] / TURN
-    return {"phi": widths.phi * scale, "theta": widths.theta * scale}
+    phi, theta = map(to_degrees, widths) if units == "degrees" else widths
+    return {"phi": phi, "theta": theta}
+
+
+def only(kept: Collection[AngleName], columns: Mapping[str, Any]) -> Fields:
+    """A column for each direction, with `null` in place of those that are not kept."""
+    return {name: columns[name] if name in kept else None for name in ANGLE_NAMES}
 
 
 def prediction(
-    forecast: Forecast, units: Units, labels: PerAngle[str], directions: Directions
+    forecast: Forecast,
+    units: Units,
+    labels: PerAngle[str],
+    directions: Directions,
+    kept: Collection[AngleName] = ANGLE_NAMES,
 ) -> Fields:
     """The fields of `Prediction`."""
-    arcs = forecast.arcs and {"level": forecast.level, **widths_out(forecast.arcs, units)}
+    arcs = forecast.arcs and {
+        "level": forecast.level,
+        **only(kept, widths_out(forecast.arcs, units)),
+    }
     return {
         "units": units,
-        **directions_out(forecast.angles, units, directions),
+        **only(kept, directions_out(forecast.angles, units, directions)),
         "arcs": arcs,
         "time": forecast.time,
         "valid_time": forecast.valid_time,

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Self
@@ -9,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import Angles
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Mask
 from toruscast.data.conventions import Described, Directions, Labels
 from toruscast.data.observations import Data, Series, Times
 from toruscast.errors import InputError
@@ -23,16 +24,31 @@ from toruscast_service.storage.tables import Table
 CHUNK_ROWS = 2048
 
 
+class Extent(NamedTuple):
+    """How many values of one direction a chunk has, and the Unix time of the last."""
+
+    values: int
+    last: int | None
+
+
 class ChunkRef(NamedTuple):
     """What is known of a chunk without reading it. Times are Unix seconds, and None for pairs."""
 
     id: str
     rows: int
     complete_rows: int
+    """Rows with both directions."""
     first: int | None = None
     last: int | None = None
     last_with_an_angle: int | None = None
     last_complete: int | None = None
+    by_direction: tuple[Extent, Extent] | None = None
+    """Of phi and of theta. Format 1 lacks it, and held only stations with both."""
+
+    def extent(self, direction: AngleName) -> Extent:
+        if self.by_direction is None:
+            return Extent(self.complete_rows, self.last_complete)
+        return self.by_direction[ANGLE_NAMES.index(direction)]
 
     def overlaps(self, since: float, until: float) -> bool:
         if self.first is None or self.last is None:
@@ -70,26 +86,44 @@ class Snapshot(Record):
 
     @property
     def end(self) -> datetime | None:
-        return self._latest("last")
+        return _last(chunk.last for chunk in reversed(self.chunks))
 
     @property
     def newest(self) -> datetime | None:
         """The time of the newest observation of either angle."""
-        return self._latest("last_with_an_angle")
+        return _last(chunk.last_with_an_angle for chunk in reversed(self.chunks))
+
+    @property
+    def measured(self) -> tuple[AngleName, ...]:
+        """The directions that have any value."""
+        return tuple(
+            name for name in ANGLE_NAMES if any(chunk.extent(name).values for chunk in self.chunks)
+        )
+
+    @property
+    def complete_rows(self) -> int:
+        """How many rows have every direction that the data has."""
+        if len(measured := self.measured) == 1:
+            return sum(chunk.extent(measured[0]).values for chunk in self.chunks)
+        return sum(chunk.complete_rows for chunk in self.chunks)
 
     @property
     def newest_complete(self) -> datetime | None:
-        return self._latest("last_complete")
+        """The time up to which every direction that the data has was observed."""
+        return self.observed_until(ANGLE_NAMES)
 
-    def _latest(self, field: str) -> datetime | None:
-        times = (getattr(chunk, field) for chunk in reversed(self.chunks))
-        return _moment(next((time for time in times if time is not None), None))
+    def observed_until(self, directions: Sequence[AngleName]) -> datetime | None:
+        """The same for these directions alone."""
+        lasts = (
+            _last(chunk.extent(name).last for chunk in reversed(self.chunks)) for name in directions
+        )
+        return min(filter(None, lasts), default=None)
 
     def require_series(self, purpose: str) -> None:
         if self.shape != "series":
             raise InputError(f"dataset: it holds pairs, which have no times; {purpose} a series.")
 
-    def with_chunks(self, chosen: list[ChunkRef]) -> Self:
+    def with_chunks(self, chosen: Sequence[ChunkRef]) -> Self:
         return self.model_copy(update={"chunks": tuple(chosen)})
 
     def between(self, start: datetime | None, end: datetime | None) -> Self:
@@ -132,9 +166,11 @@ class Packed:
             return Series(np.empty(0, "datetime64[s]"), Angles(np.empty(0), np.empty(0)))
         return replace(tables.to_series(self._table()), description=self.snapshot.description)
 
+    def tables(self) -> list[Table]:
+        return [tables.decode(self.chunks[chunk.id]) for chunk in self.snapshot.chunks]
+
     def _table(self) -> Table:
-        blocks = [tables.decode(self.chunks[chunk.id]) for chunk in self.snapshot.chunks]
-        return tables.concatenate(blocks)
+        return tables.concatenate(self.tables())
 
 
 def pack(loaded: Loaded) -> Packed:
@@ -176,17 +212,27 @@ def _describe(chunk_id: str, table: Table) -> ChunkRef:
     if "time" not in table:
         return ChunkRef(chunk_id, rows, int(tables.to_pairs(table).complete.sum()))
     seconds = table["time"].astype(np.int64)
-    angles_known = np.isfinite([table["phi"], table["theta"]]).sum(axis=0)
-    some, both = seconds[angles_known > 0], seconds[angles_known == 2]
+    phi, theta = np.isfinite([table["phi"], table["theta"]])
+
+    def extent(known: Mask) -> Extent:
+        times = seconds[known]
+        return Extent(len(times), int(times[-1]) if len(times) else None)
+
+    both = extent(phi & theta)
     return ChunkRef(
         chunk_id,
         rows,
-        complete_rows=len(both),
+        complete_rows=both.values,
         first=int(seconds[0]),
         last=int(seconds[-1]),
-        last_with_an_angle=int(some[-1]) if len(some) else None,
-        last_complete=int(both[-1]) if len(both) else None,
+        last_with_an_angle=extent(phi | theta).last,
+        last_complete=both.last,
+        by_direction=(extent(phi), extent(theta)),
     )
+
+
+def _last(newest_first: Iterable[int | None]) -> datetime | None:
+    return _moment(next((time for time in newest_first if time is not None), None))
 
 
 def _moment(seconds: int | None) -> datetime | None:

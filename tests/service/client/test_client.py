@@ -95,6 +95,27 @@ def test_a_file_is_appended_backtested_and_predicted_as_in_the_library(client):
     np.testing.assert_allclose(np.array(prediction.phi, float), expected, atol=1e-9)
 
 
+def test_a_wind_mast_is_uploaded_in_parts_and_guarded_against_other_data(client):
+    frame = pd.DataFrame(
+        {"theta": np.random.default_rng(1).normal(0, 9, 300).cumsum().round() % 360},
+        index=pd.date_range("2024-01-01", periods=300, freq="h", name="time"),
+    )
+    halves = [frame[:200].to_csv().encode(), frame[200:].to_csv().encode()]
+    dataset = client.upload(halves)
+    assert (dataset.rows, client.observations(dataset.id).phi) == (300, None)
+    model = client.fit(dataset.id, toruscast.FitOptions(lead="PT1H")).model_id
+    prediction = client.predict(model, theta=[200], units="degrees")
+    assert prediction.phi is None
+    assert arc_between(prediction.theta, 200) < 10
+
+    turned = series_from_frame((frame + 90) % 360, units="degrees")
+    with pytest.raises(RefusedError, match="409"):
+        client.append(dataset.id, turned)
+    assert client.append(dataset.id, turned, overwrite=True).changed == 300
+    assert client.append_file(dataset.id, halves, overwrite=True, dry_run=True).changed == 300
+    assert client.observations(dataset.id).theta == turned.theta
+
+
 def test_refusals_timeouts_and_cancelled_jobs_raise(client):
     with pytest.raises(RefusedError, match="no dataset") as refusal:
         client.dataset("..")

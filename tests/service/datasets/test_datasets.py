@@ -146,7 +146,7 @@ def test_appends_to_going_to_data_must_state_their_convention(http):
     assert dataset.read()["phi"] == [270, 280, 290]
 
 
-def test_an_append_that_might_be_local_time_or_radians_must_say(http):
+def test_a_file_keeps_the_zone_and_units_of_the_first_and_json_must_state_its_zone(http):
     file, form = b"time,phi,theta\n2024-01-01 11:00,1.5,2.5\n", {"timezone": "Australia/Sydney"}
     created = http.post(
         "/v1/datasets/upload", files={"file": file}, data=form | {"units": "radians"}
@@ -156,9 +156,7 @@ def test_an_append_that_might_be_local_time_or_radians_must_say(http):
     def upload(**fields):
         return http.post(f"{path}/upload", files={"file": file}, data=fields)
 
-    assert "Australia/Sydney" in problem(upload(units="radians"))
-    assert "radians" in problem(upload(**form))
-    assert ok(upload(units="radians", **form))["unchanged"] == 1
+    assert ok(upload())["unchanged"] == ok(upload(units="radians", **form))["unchanged"] == 1
     naive = hourly([10], [20]) | {"time": ["2024-01-01T12:00"]}
     assert "timezone" in problem(http.post(f"{path}/observations", json=naive))
     retraction = {"units": "degrees", "time": ["2024-01-01T11:00"], "phi": [None]}
@@ -181,7 +179,7 @@ def test_random_appends_agree_with_a_dictionary(http):
         start, length = int(rng.integers(0, 8000)), int(rng.choice([1, 7, 2500]))
         phi = [None if gap else int(v) for v, gap in rng.integers((10, 0), (360, 2), (length, 2))]
         phi[0] = 100
-        dataset.append(hourly(phi, [100] * length, start))
+        dataset.append(hourly(phi, [100] * length, start, overwrite=True))
         for hour, value in enumerate(phi, start):
             expected[hour] = expected.get(hour) if value is None else value
     assert dataset.read()["phi"] == [expected[hour] for hour in sorted(expected)]

@@ -4,6 +4,7 @@ import pytest
 from tests.browser import broken_images, browser_page
 from tests.service.requests import (
     TRUTH,
+    alone,
     arc_between,
     equation_4_1,
     fit,
@@ -13,6 +14,7 @@ from tests.service.requests import (
     rows,
     series,
 )
+from tests.service.stack import WAIT
 from toruscast.plots import PLOT_KINDS
 
 BUOY = series(60)
@@ -100,7 +102,7 @@ def test_a_model_of_going_to_data_needs_the_convention_and_answers_in_it(http):
 def test_an_exported_model_imports_and_predicts_the_same(http, fitted):
     exported = http.get(f"{fitted}/export").content
     imported = http.post("/v1/models/import", content=exported)
-    assert ok(imported, 201)["format_version"] == 1
+    assert ok(imported, 201)["format_version"] == 2
     original, copy = (
         predict(http, model, [10, 200], [30, 250])
         for model in (fitted, imported.headers["Location"])
@@ -151,3 +153,42 @@ def test_the_report_shows_labels_as_text(stack):
         assert page.locator("script").count() == 0
         assert page.locator("img").count() > 0
         assert broken_images(page) == []
+
+
+@pytest.mark.parametrize(("has", "lacks"), [("phi", "theta"), ("theta", "phi")])
+def test_one_direction_is_fitted_predicted_backtested_and_reported(http, has, lacks):
+    feed = alone(series(20), has)
+    model = fit(http, series=feed, lead="PT3H")
+    path = f"/v1/models/{model['model_id']}"
+    assert (model["parameters"][lacks], model["validation"]["error"][lacks]) == (None, None)
+    for body in ({"series": feed}, {"units": "degrees", "x": {has: [200], lacks: [10]}}):
+        answer = ok(http.post(f"{path}/predict", json=body))
+        assert (answer[lacks], answer["arcs"][lacks]) == (None, None)
+        assert min(answer[has][0], answer["arcs"][has][0]) > 0
+    assert has in problem(http.post(f"{path}/predict", json={"series": alone(series(2), lacks)}))
+    assert http.get(f"{path}/report").status_code == 200
+    refused = http.post("/v1/fits", json={"series": feed, "lead": "PT3H", "model": "mobius"})
+    assert "two directions" in problem(refused)
+    backtest = {"series": feed, "leads": ["PT3H"], "window": "P10D"}
+    job = http.post("/v1/backtests", json=backtest, headers=WAIT)
+    assert http.get(f"/v1/jobs/{ok(job)['id']}/report").status_code == 200
+
+
+def test_a_model_of_two_directions_predicts_the_one_that_it_is_given(http):
+    feed = series(20)
+    path = f"/v1/models/{fit(http, series=feed, lead='PT1H', model='anchored')['model_id']}/predict"
+    answer = ok(http.post(path, json={"units": "degrees", "x": {"theta": [200]}}))
+    assert answer["phi"] is None
+    assert arc_between(answer["theta"], 200) < 20
+    apart = {
+        "units": "degrees",
+        "time": ["2024-01-01T00:00Z", "2024-01-01T00:20Z"],
+        "phi": [100, None],
+        "theta": [None, 120],
+    }
+    answer = ok(http.post(path, json={"series": apart}))
+    assert arc_between([answer["phi"][1], answer["theta"][1]], [100, 120]).max() < 20
+    assert "phi, theta or both" in problem(http.post(path, json={"units": "degrees", "x": {}}))
+
+    paired = f"/v1/models/{fit(http, pairs=pairs(), model='mobius')['model_id']}/predict"
+    assert "phi" in problem(http.post(paired, json={"units": "degrees", "x": {"theta": [200]}}))

@@ -7,58 +7,77 @@ import numpy as np
 
 from toruscast.data.merging import MergeCounts, merge
 from toruscast.errors import InputError
+from toruscast_service.datasets.contradictions import OtherDataError, contradiction
 from toruscast_service.storage import tables
 from toruscast_service.storage.snapshots import ChunkRef, Packed, split
 from toruscast_service.storage.tables import CORRECTED, Table
 
-Rewrite = Callable[[Table, Table], tuple[Table, MergeCounts]]
-"""From one chunk's rows and the rows sent for it, to its new rows."""
-
 
 @dataclass(frozen=True)
-class Edit:
+class ChunkEdit:
     successors: dict[str, list[ChunkRef]]
     """For the id of each chunk that changed, the chunks that take its place."""
     chunks: dict[str, bytes]
     counts: MergeCounts
 
 
-def edit(touched: Packed, sent: Table, rewrite: Rewrite) -> Edit:
-    """Apply rows, in order of time, to the chunks where they belong."""
+def append(touched: Packed, sent: Table, overwrite: bool) -> ChunkEdit:
+    """Merge a feed into the rows, leaving alone whatever an operator has set by hand."""
+    blocks = touched.tables()
+    stored = tables.concatenate(blocks)
+    sent = dict(sent)
+    for name, marked in _marks(stored).items():
+        if (target := name.removeprefix(CORRECTED)) in sent:
+            sent[target] = np.where(np.isin(sent["time"], marked), np.nan, sent[target])
+    if not overwrite and (why := contradiction(tables.to_series(stored), tables.to_series(sent))):
+        raise OtherDataError(why)
+    return _edit(touched, blocks, sent, _merge)
+
+
+def correct(touched: Packed, sent: Table) -> ChunkEdit:
+    """Set values by hand, NaN included, and mark them so that no append undoes it."""
+    return _edit(touched, touched.tables(), sent, _set)
+
+
+def _edit(
+    touched: Packed,
+    blocks: list[Table],
+    sent: Table,
+    rewrite: Callable[[Table, Table], tuple[Table, MergeCounts]],
+) -> ChunkEdit:
+    """Rewrite each chunk with the rows, in order of time, that belong in it."""
     homes = touched.snapshot.homes(sent["time"])
     bounds = np.searchsorted(homes, np.arange(len(touched.snapshot.chunks) + 1))
     successors: dict[str, list[ChunkRef]] = {}
     encoded: dict[str, bytes] = {}
     totals = dict.fromkeys(MergeCounts.model_fields, 0)
-    for chunk, first, end in zip(touched.snapshot.chunks, bounds, bounds[1:], strict=False):
-        old = tables.decode(touched.chunks[chunk.id])
+    for chunk, old, first, end in zip(
+        touched.snapshot.chunks, blocks, bounds, bounds[1:], strict=False
+    ):
         new, counts = rewrite(old, tables.take(sent, slice(first, end)))
         totals = {name: totals[name] + count for name, count in counts}
         if new is not old:
             successors[chunk.id], contents = split(new)
             encoded |= contents
-    return Edit(successors, encoded, MergeCounts(**totals))
+    return ChunkEdit(successors, encoded, MergeCounts(**totals))
 
 
-def append(old: Table, sent: Table) -> tuple[Table, MergeCounts]:
-    """Merge a feed into the rows, leaving alone whatever an operator has set by hand."""
-    marks = {name: values for name, values in old.items() if name.startswith(CORRECTED)}
-    sent = dict(sent)
-    for name, marked in marks.items():
-        if (target := name.removeprefix(CORRECTED)) in sent:
-            protected = np.isin(sent["time"], old["time"][marked == 1])
-            sent[target] = np.where(protected, np.nan, sent[target])
+def _marks(table: Table) -> Table:
+    """For each column of marks, the times at which it is set."""
+    return {name: table["time"][table[name] == 1] for name in table if name.startswith(CORRECTED)}
+
+
+def _merge(old: Table, sent: Table) -> tuple[Table, MergeCounts]:
     merged, counts = merge(tables.to_series(old), tables.to_series(sent))
     if not (counts.added or counts.changed):
         return old, counts
     new = tables.from_data(merged)
-    for name, marked in marks.items():
-        new[name] = np.where(np.isin(merged.time, old["time"][marked == 1]), 1.0, np.nan)
+    for name, marked in _marks(old).items():
+        new[name] = np.where(np.isin(merged.time, marked), 1.0, np.nan)
     return new, counts
 
 
-def correct(old: Table, sent: Table) -> tuple[Table, MergeCounts]:
-    """Set values by hand, NaN included, and mark them so that no append undoes it."""
+def _set(old: Table, sent: Table) -> tuple[Table, MergeCounts]:
     unknown = ~np.isin(sent["time"], old["time"])
     if unknown.any():
         raise InputError(
