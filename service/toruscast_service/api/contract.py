@@ -43,6 +43,7 @@ def build_contract(app: FastAPI) -> dict[str, Any]:
         for method, operation in operations.items():
             operation["operationId"] = operation["summary"].lower().replace(" ", "_")
             _share_definitions(operation, schemas)
+            _leave_form_blank(operation, schemas)
             _add_problems(operation, method.upper(), path)
     contract["components"] |= {
         "schemas": dict(sorted(schemas.items())),
@@ -64,6 +65,16 @@ def _share_definitions(operation: dict[str, Any], schemas: dict[str, Any]) -> No
         for name, definition in content["schema"].get("$defs", {}).items():
             schemas.setdefault(name, definition)
         content["schema"] = {key: part for key, part in content["schema"].items() if key != "$defs"}
+
+
+def _leave_form_blank(operation: dict[str, Any], schemas: dict[str, Any]) -> None:
+    """The page at /docs fills a form's field with its example, or else invents one."""
+    if form := operation.get("requestBody", {}).get("content", {}).get("multipart/form-data"):
+        fields = schemas[form["schema"]["$ref"].rpartition("/")[2]]["properties"]
+        fields["file"]["items"]["format"] = "binary"
+        for name in fields.keys() - {"file"}:
+            if "default" not in fields[name]:
+                fields[name]["examples"] = [""]
 
 
 def _add_problems(operation: dict[str, Any], method: str, path: str) -> None:
