@@ -7,12 +7,13 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import xarray as xr
 
 from benchmarks.harness import duration, print_table, timed
 from toruscast.circular.angles import from_radians
 from toruscast.data.examples import example_series
-from toruscast.io import load_angles, load_series, read_file
+from toruscast.io import load_angles, load_series, read_file, read_frame
 
 SIZES = (90, 2_000, 350_000)
 OTHER_COLUMNS = ("GST", "DPD", "APD", "ATMP", "WTMP", "DEWP", "VIS", "TIDE")
@@ -56,6 +57,12 @@ def formats(table: pd.DataFrame) -> Iterator[tuple[str, bytes, Callable[[io.Byte
     bare = partial(pd.read_csv, sep=";", decimal=",", parse_dates=["time"], dayfirst=True)
     yield "CSV, `31.12.2024`", european.encode(), bare
     yield "xlsx", as_xlsx(table), partial(pd.read_excel, engine="calamine")
+    yield "JSON records", table.to_json(orient="records", date_format="iso").encode(), pd.read_json
+    parquet = io.BytesIO()
+    pl.DataFrame(
+        {name: table[name].to_numpy("M8[ms]" if name == "time" else float) for name in table}
+    ).write_parquet(parquet)
+    yield "Parquet", parquet.getvalue(), pl.read_parquet
     netcdf = bytes(table.set_index("time").to_xarray().to_netcdf(engine="h5netcdf"))
     yield "NetCDF 4", netcdf, partial(xr.load_dataset, engine="h5netcdf")
 
@@ -93,9 +100,16 @@ def list_rows() -> Iterator[list[str]]:
     yield ["`load_series`", f"{len(stamps):,}", *compare(ours, bare_series, 5)]
 
 
+def frame_rows() -> Iterator[list[str]]:
+    frame = buoy_table(2_000).set_index("time")
+    for name, columns in (("Two directions", frame[["MWD", "WDIR"]]), ("NDBC's columns", frame)):
+        yield [name, f"{len(frame):,}", duration(timed(partial(read_frame, columns), 200)[0])]
+
+
 def main() -> None:
     header = ["Rows", "Toruscast", "Bare call", "Speed-up"]
     print_table("Lists", ["Call", *header], list_rows())
+    print_table("Frames", ["Columns", "Rows", "Toruscast"], frame_rows())
     print_table("Files", ["Format", *header], file_rows())
 
 

@@ -75,6 +75,11 @@ class ReadOptions(Record):
         """Which of these fields are set."""
         return [field for field in fields if getattr(self, field) is not None]
 
+    def as_given(self) -> dict[str, str | float]:
+        """The reading options that are set, without the fields of a subclass."""
+        values = vars(self)
+        return {name: values[name] for name in _FIELDS if values[name] is not None}
+
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
         if len(self.given("latitude", "longitude")) == 1:
@@ -84,3 +89,6 @@ class ReadOptions(Record):
         if (pairs := self.given(*PAIR_FIELDS)) and (series := self.given(*SERIES_FIELDS)):
             raise ValueError(f"{pairs[0]} is for pairs and {series[0]} for a series; leave one out")
         return self
+
+
+_FIELDS = tuple(ReadOptions.model_fields)

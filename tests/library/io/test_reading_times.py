@@ -158,3 +158,55 @@ def test_rows_without_a_usable_time_are_counted_and_footnotes_are_not():
     loaded = read("time,mwd,wdir", *rows, "Source: a buoy,,", timezone="Europe/Oslo")
     assert (utc(loaded), loaded.quality.left_out) == (["2020-10-24T23:00"], {"no_time": 3})
     assert "Line 4: '2020-02-30 00:00' is not a time" in loaded.quality.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "options"),
+    [
+        ("time", "2020 03 14 15 30", {}),
+        ("Year,m,d,Time", "2020,3,14,15:30", {}),
+        ("time (s since 2020-03-14 15:00)", "1800", {}),
+        ("time (hr since 2020-03-14)", "15.5", {}),
+        ("Time (local),Time (UTC)", "2020-03-14 16:30,2020-03-14 15:30", {}),
+        ("time", "2020-074 15h30", {"time_format": "%Y-%j %Hh%M"}),
+        ("time", "140320 1630+0100", {"time_format": "%d%m%y %H%M%z"}),
+        ("a,b", "031420,1530", {"time": "a,b", "time_format": "%m%d%y %H%M"}),
+        ("date,time", "031420,15:30", {"time_format": "%m%d%y"}),
+    ],
+)
+def test_a_time_is_read_as_the_file_or_time_format_states(names, cells, options):
+    assert utc(read(f"{names},mwd", f"{cells},10", **options)) == ["2020-03-14T15:30"]
+
+
+@pytest.mark.parametrize("time_format", ["%d.%m.%Y", "%H:%M", "%Y%Q", "%Y%Y"])
+def test_a_time_format_that_does_not_fit_is_refused(time_format):
+    with pytest.raises(InputError, match="time_format"):
+        read("time,mwd", "2020-03-14,10", time_format=time_format)
+
+
+def test_ndbc_is_always_in_utc_but_a_csv_with_its_names_need_not_be():
+    lines = ["YYYY MM DD hh WD MWD", "2020 01 01 06 10 20"]
+    assert utc(read(*lines, timezone="+01:00")) == ["2020-01-01T06:00"]
+    as_csv = (line.replace(" ", ",") for line in lines)
+    assert utc(read(*as_csv, timezone="+01:00")) == ["2020-01-01T05:00"]
+
+
+def test_epoch_seconds_from_2030_are_not_taken_for_dates(monkeypatch):
+    monkeypatch.setattr("time.time", lambda: 2e9)
+    loaded = read("time,mwd", "1901010100,10", "1901013700,10", "1901017300,10")
+    assert utc(loaded)[0] == "2030-03-29T10:21"
+    assert utc(read("time,mwd", "1999123123,10")) == ["1999-12-31T23:00"]
+
+
+@pytest.mark.parametrize(
+    ("names", "start"),
+    [
+        ("time", "2020-01-01T00:00:00"),
+        ("time", "1584199800"),
+        ("date,time", "14.03.2020,00:00:00"),
+        ("date,hour,minute,second", "14.03.2020,0,0,0"),
+    ],
+)
+def test_times_under_a_second_apart_are_refused(names, start):
+    with pytest.raises(InputError, match=r"Line 3: .* under a second"):
+        read(f"{names},mwd", f"{start}.1,10", f"{start}.3,20")

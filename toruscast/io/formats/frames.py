@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,10 @@ def frame_table(frame: pd.DataFrame, units: Mapping[str, str]) -> Table:
     limit_columns(frame.shape[1])
     names, levels = frame.columns.tolist(), _levels(frame.index)
     labels = [*map(str, names), *(str(level.name or "index") for level in levels)]
-    headings = in_context([heading(i, name, units.get(name, "")) for i, name in enumerate(labels)])
     timed = {len(names) + i for i, level in enumerate(levels) if level.dtype.kind == "M"}
-    if timed:
-        headings = [
-            replace(c, role="time" if c.position in timed else None)
-            if c.position in timed or c.role in TIME_ROLES
-            else c
-            for c in headings
-        ]
+    headings = list(
+        _headings(tuple((name, units.get(name, "")) for name in labels), frozenset(timed))
+    )
 
     def cells(position: int) -> Cells:
         if position >= len(names):
@@ -40,6 +36,18 @@ def frame_table(frame: pd.DataFrame, units: Mapping[str, str]) -> Table:
         return Body({c.position: cells(c.position) for c in wanted}, "row", np.arange(len(frame)))
 
     return Table(headings, read)
+
+
+@lru_cache(maxsize=16)
+def _headings(columns: tuple[tuple[str, str], ...], timed: frozenset[int]) -> Sequence[Heading]:
+    """From each column's name and unit. Those at the `timed` positions are the only times."""
+    headings = in_context([heading(i, *column) for i, column in enumerate(columns)])
+    return [
+        replace(column, role="time" if column.position in timed else None)
+        if timed and (column.position in timed or column.role in TIME_ROLES)
+        else column
+        for column in headings
+    ]
 
 
 def _levels(index: "pd.Index[Any]") -> list["pd.Index[Any]"]:

@@ -13,6 +13,7 @@ import pandas as pd
 from toruscast.errors import InputError, TooLargeError
 from toruscast.io.formats.frames import frame_table
 from toruscast.io.tables.facts import stated_facts
+from toruscast.io.tables.headings import meaning
 from toruscast.io.tables.table import MAX_CELLS, Table, limit_columns
 
 _DEEPEST = 4
@@ -23,7 +24,7 @@ def json_tables(content: bytes) -> list[Table]:
     """Each table in the document, with the units and the facts that are stated beside it."""
     _limit_cells(content.count(b","))
     try:
-        tables = list(_tables(_parsed(content), {}, {}, 0))
+        tables = list(_tables(_parsed(content), {}, {}, ()))
     except InputError:
         raise
     except (ValueError, TypeError, RecursionError) as error:
@@ -50,16 +51,19 @@ def _parsed(content: bytes) -> Any:
 
 
 def _tables(
-    node: Any, facts: Mapping[str, Any], units: Mapping[str, Any], depth: int
+    node: Any, facts: Mapping[str, Any], units: Mapping[str, Any], path: tuple[str, ...]
 ) -> Iterator[Table]:
     if isinstance(node, list) and node and all(isinstance(row, dict) for row in node):
         if len(node) > 1 or not any(isinstance(value, list) for value in node[0].values()):
             if any(key.endswith("_units") for key in node[0]):  # Open-Meteo, for several places.
                 raise InputError("The JSON holds several places; send one place at a time.")
-            yield _table(_records(node), facts, units)
+            frame = _records(node)
+            if path and meaning(f"{path[-1]} direction").role in ("phi", "theta"):
+                frame = frame.rename(columns={name: f"{path[-1]}.{name}" for name in _VAGUE})
+            yield _table(frame, facts, units)
             return
         node = node[0]
-    if not isinstance(node, dict) or depth > _DEEPEST:
+    if not isinstance(node, dict) or len(path) > _DEEPEST:
         return
     facts = {**facts, **node, **_geojson_position(node)}
     if "columnNames" in node and "rows" in node:  # ERDDAP.
@@ -79,7 +83,9 @@ def _tables(
         for name, child in node.items():
             # Open-Meteo's summaries of each day are no observations.
             if name != "daily" or "hourly" not in node:
-                yield from _tables(child, facts, _part(node, f"{name}_units") or beside, depth + 1)
+                yield from _tables(
+                    child, facts, _part(node, f"{name}_units") or beside, (*path, name)
+                )
 
 
 def _part(node: Mapping[str, Any], name: str) -> Mapping[str, Any]:

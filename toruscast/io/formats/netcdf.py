@@ -21,7 +21,7 @@ from toruscast.io.formats.grids import fixed_position, nearest_point
 from toruscast.io.options import ReadOptions
 from toruscast.io.positions import Position
 from toruscast.io.tables.facts import stated_facts
-from toruscast.io.tables.flags import flags_of
+from toruscast.io.tables.flags import flags_of, is_flag
 from toruscast.io.tables.headings import CLOCK, FlagMeaning, Heading, heading, in_context
 from toruscast.io.tables.stations import choose_station
 from toruscast.io.tables.table import Body, Cells, Table
@@ -68,6 +68,13 @@ def dataset_table(dataset: xr.Dataset, options: ReadOptions) -> Table:
         )
 
     headings = [column if is_column(column) else replace(column, role=None) for column in headings]
+    # A flag along other dimensions, such as those of a spectrum, is about something else.
+    headings = [
+        replace(column, key="", flag_meanings=())
+        if is_flag(column) and axes and not set(dataset[names[column.position]].dims) <= axes
+        else column
+        for column in headings
+    ]
     return Table(headings, partial(_read, dataset, names, options), facts)
 
 

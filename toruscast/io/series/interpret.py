@@ -25,7 +25,7 @@ from toruscast.io.series.selection import (
     select_pairs,
     select_series,
 )
-from toruscast.io.tables.cells import mostly_numbers
+from toruscast.io.tables.cells import as_array, mostly_numbers
 from toruscast.io.tables.flags import flags_of
 from toruscast.io.tables.headings import Heading, best_matches
 from toruscast.io.tables.table import Table
@@ -137,6 +137,10 @@ def _rows(
     )
     account.notes += selection.notes
     flags = [flag for column in measured for flag in flags_of(column, table.headings)]
+    if request.options.good_flags and request.alone and not flags:
+        raise InputError(
+            "good_flags: the file has no quality flag for these columns; leave it out."
+        )
     wanted = [*selection.time.values(), *measured, *others, *flags]
     body = table.read(wanted)
     account.position = body.position or account.position
@@ -192,8 +196,7 @@ def _timed_rows(
         _account_for_unread(unread, times.used, rows, account)
     finest = rows.cells[times.used[-1].position]
     if len(times.used) == 1 or times.used[-1].role in ("time", "second"):
-        stamps = finest.to_numpy("datetime64[us]") if finest.dtype.kind == "M" else finest
-        refuse_subsecond_steps(times.time, stamps, rows.place)
+        refuse_subsecond_steps(times.time, as_array(finest), rows.place)
     time = to_utc(times.time, times.local, None if zone == "UTC" else zone, rows.place)
     timed = ~np.isnat(time)
     if timed.all():

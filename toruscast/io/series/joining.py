@@ -18,6 +18,7 @@ from toruscast.io.series.interpret import Extract, labels_of
 from toruscast.io.series.measurements import with_wind_from_components
 from toruscast.io.series.precedent import Request
 from toruscast.io.series.selection import COMPONENTS, no_direction, unread_direction_notes
+from toruscast.io.tables.headings import PEAK_RANK
 from toruscast.io.tables.stations import same_station
 
 # A mooring swings by a few kilometres. Waves and wind may come from grids of their own.
@@ -34,12 +35,13 @@ def join(extracts: Sequence[Extract], request: Request) -> Loaded:
     if len({extract.time is None for extract in extracts}) > 1:
         raise InputError("Some of the files hold a series and some hold pairs; send one kind.")
     _require_one_station(extracts)
+    _require_one_kind_of_waves(extracts)
     extracts = _with_components_joined(extracts)
     if not extracts:
         raise no_direction(unread)
     whole = extracts[0] if len(extracts) == 1 else _stacked(extracts)
     account = whole.account
-    account.options = request.hints.model_dump(exclude_none=True) | account.options
+    account.options = request.hints.as_given() | account.options
     angles: dict[str, Column] = {n: whole.columns[n] for n in ANGLE_NAMES if n in whole.columns}
     if whole.angles:
         read = [name for name in ANGLE_NAMES if name in whole.angles]
@@ -139,6 +141,16 @@ def _require_one_station(extracts: Sequence[Extract]) -> None:
             raise InputError(
                 f"The files seem to be of different stations: {cause}; send one station at a time."
             )
+
+
+def _require_one_kind_of_waves(extracts: Sequence[Extract]) -> None:
+    waves = [extract.angles["phi"] for extract in extracts if "phi" in extract.angles]
+    kinds = {c.rank >= PEAK_RANK: c.name for c in waves if c.role == "phi" and c.rank}
+    if len(kinds) > 1:
+        raise InputError(
+            f"phi: {kinds[False]} is a mean direction, but {kinds[True]} in another file is a "
+            "peak direction; send files that have the same one."
+        )
 
 
 def _contradict(one_time: Times, one: Column, other_time: Times, other: Column) -> bool:

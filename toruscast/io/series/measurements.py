@@ -156,6 +156,8 @@ class Measurements:
         """A column that was found by its name alone, and holds nothing but zeros, is not north."""
         if not self.timed or self.table.from_program or self.request.options.given(role):
             return False
+        if self.request.earlier.columns:
+            return False
         zeros = np.count_nonzero(column.values == 0)
         return bool(zeros >= _STUCK_ROWS and zeros == np.count_nonzero(~np.isnan(column.values)))
 

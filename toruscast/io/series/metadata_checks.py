@@ -13,6 +13,7 @@ from toruscast.io.series.rows import Rows
 from toruscast.io.tables.cells import mostly_numbers, texts
 from toruscast.io.tables.headings import Heading
 from toruscast.io.times.row_times import RowTimes
+from toruscast.io.times.utc import never_repeats
 
 _ZONE = (
     r"\b(local|lt|([abcehijklmp]|a[cekw]|nz)[sd]t|[cew]es?t)\b(?<!not local)"
@@ -71,8 +72,7 @@ def check_convention(angles: Sequence[Heading], title: str, options: ReadOptions
 
 def require_one_series(time: Times, rows: Rows, sites: Sequence[Heading]) -> None:
     """Rows are merged by time, which must not blend two stations, or the hours of a day."""
-    steps = np.diff(time.view(np.int64))
-    if (steps > 0).all() or (steps < 0).all():
+    if never_repeats(time):
         return
     repeated = pd.Index(time).duplicated()
     for site in sites:
@@ -91,7 +91,7 @@ def require_one_series(time: Times, rows: Rows, sites: Sequence[Heading]) -> Non
 
 
 def _found(pattern: str | re.Pattern[str], text: str) -> str | None:
-    match = re.search(pattern, text.casefold().replace("_", " "))
+    match = text and re.search(pattern, text.casefold().replace("_", " "))
     return match[0] if match else None
 
 

@@ -37,6 +37,7 @@ def at_one_station(
         column = next(holding, several[0])
         row_names, distinct = names[column]
         account.station = choose_station(distinct, wanted, column.name)
+        account.position = None
         rows = rows.take(row_names == distinct.index(account.station))
     elif asked and any(stated):
         account.station = choose_station(stated, asked, "the file")
@@ -55,12 +56,14 @@ def at_one_station(
 
 def _names(rows: Rows, column: Heading) -> tuple[Indices, list[str]]:
     """The distinct names, and each row's place among them. A blank continues the name above."""
-    codes, written = pd.factorize(rows.cells[column.position].ffill().where(rows.measured))
+    codes, written = pd.factorize(rows.cells[column.position].ffill())
     names = [" ".join(str(name)[:200].split()).removesuffix(".0") for name in written]
     distinct: dict[str, str] = {}
-    for name in filter(None, names):
+    # A footnote or a repeated header has no numbers beside it, and is no station.
+    for name in filter(
+        None, (names[code] for code in pd.unique(codes[rows.measured]) if code >= 0)
+    ):
         distinct.setdefault(name.casefold(), name)
     places = {name: place for place, name in enumerate(distinct)}
-    return np.array([*(places.get(name.casefold(), -1) for name in names), -1])[codes], list(
-        distinct.values()
-    )
+    row_places = np.array([*(places.get(name.casefold(), -1) for name in names), -1])[codes]
+    return row_places, list(distinct.values())

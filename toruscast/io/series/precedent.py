@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from toruscast.io.columns import COVARIATE_UNITS, ColumnUse
 from toruscast.io.options import ReadOptions
@@ -42,7 +43,11 @@ class Precedent:
 
 
 def precedent_of(quality: Quality) -> Precedent:
-    columns = {role: use for role, use in quality.columns.items() if role in _OWN_COLUMNS}
+    columns = {
+        role.replace(".", "_"): use
+        for role, use in quality.columns.items()
+        if role in _OWN_COLUMNS or use.direction
+    }
     wind = columns.get("theta")
     if wind and not (wind.units or "").endswith(("degrees", "radians")):
         for role, name in zip(("wind_u", "wind_v"), wind.name.split(", "), strict=False):
@@ -75,7 +80,9 @@ class Request:
     @cached_property
     def hints(self) -> ReadOptions:
         """The options, and the earlier ones where they are silent."""
-        given = self.options.model_dump(exclude_none=True)
+        if not self.earlier.columns:
+            return self.options
+        given: dict[str, Any] = self.options.as_given()
         if "latitude" in given or "station" in given:
             given = dict.fromkeys(("latitude", "longitude", "station")) | given
         return self.earlier.options.model_copy(update=given)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -52,12 +53,15 @@ def data_rows(
     """
     columns = {
         heading: numbers(
-            body.cells[heading.position], heading.name, compass=heading.role in (None, *ANGLE_ROLES)
+            body.cells[heading.position],
+            heading.name,
+            compass=heading.role in (None, *ANGLE_ROLES),
+            unit=heading.remark,
         )
         for heading in measured
     }
-    has_number = np.any([~np.isnan(column.values) for column in columns.values()], axis=0)
-    has_words = np.any([column.reasons != 0 for column in columns.values()], axis=0)
+    has_number = reduce(np.logical_or, (~np.isnan(column.values) for column in columns.values()))
+    has_words = reduce(np.logical_or, (column.reasons != 0 for column in columns.values()))
     rows = Rows(body.cells, columns, has_number, body.row_word, body.row_numbers)
     if (wordy := has_words & ~has_number).any():
         _refuse_other_header(rows.take(wordy), wanted)

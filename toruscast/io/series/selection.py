@@ -117,6 +117,8 @@ def unread_direction_notes(
     unread: Sequence[Heading], read: Sequence[str], peak: Heading | None
 ) -> list[str]:
     """A direction under a name that is not known must not be lost, or passed over, in silence."""
+    if len(read) == len(ANGLE_NAMES) and not (peak and peak.rank >= PEAK_RANK):
+        return []
     unknown = [
         column
         for column in unread
@@ -163,9 +165,11 @@ def _insisted_on(request: Request, role: str, usual: Sequence[Heading]) -> str |
         return str(name)
     if not (use := request.earlier.columns.get(role)):
         return None
-    height = meaning(use.name).height
-    other_height = height is not None and all(c.height not in (None, height) for c in usual)
-    return use.name if other_height or request.earlier.was_chosen(role) else None
+    earlier = meaning(use.name)
+    other_height = earlier.height and all(c.height not in (None, earlier.height) for c in usual)
+    is_peak = earlier.rank >= PEAK_RANK
+    other_kind = earlier.rank and any(c.rank and (c.rank >= PEAK_RANK) != is_peak for c in usual)
+    return use.name if other_height or other_kind or request.earlier.was_chosen(role) else None
 
 
 def _angle_matches(headings: Sequence[Heading], request: Request, role: str) -> list[Heading]:

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from toruscast.circular.angles import Floats, Units
 from toruscast.data.conventions import Direction
@@ -22,7 +23,7 @@ from toruscast.io.columns import (
     is_nines,
 )
 from toruscast.io.tables.table import MISSING_MARKS, Cells
-from toruscast.io.tables.units import Unit
+from toruscast.io.tables.units import Unit, unit_words
 
 Negatives = Literal["unusual", "usual", "real"]
 """Negative angles are unusual on a compass, usual in plain pairs, and real from a program."""
@@ -33,19 +34,29 @@ _BLANKS = {"", "NA", "N/A", "NAN", "NULL", "NONE", *MISSING_MARKS}
 _TIDY = str.maketrans({"−": "-", **dict.fromkeys("°º\ufffd'", "")})
 _MAYBE_GROUPED = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _SPACE_IN_THOUSANDS = re.compile(r"(?<=\d) (?=\d{3}\b)")
+_WITH_UNIT = re.compile(r"(-?[\d.,]+) ?([A-Z][A-Z/]*)")
 _NUMBER = re.compile(r"-?[\d.,]+")
 # Up to this share of values beyond 2π are strays, and not a column of degrees.
 _STRAY_SHARE = 0.05
 _SMALL_FILLERS = (-1, -9, -9.9, -9.99)
 
 
-def numbers(cells: Cells, name: str, *, compass: bool = False) -> Column:
-    """The cells as they stand. One that holds something other than a number is `unreadable`."""
+def numbers(cells: Cells, name: str, *, compass: bool = False, unit: str = "") -> Column:
+    """The cells as they stand. One that holds something other than a number is `unreadable`.
+
+    A cell may repeat the column's `unit`.
+    """
     use = ColumnUse(name=name)
     if cells.dtype.kind in "fiu":
         return Column.of(cells.to_numpy(dtype=np.float64), use)
     codes, distinct = pd.factorize(cells.astype(str))
     tidy = [unicodedata.normalize("NFKC", t.translate(_TIDY)).strip().upper() for t in distinct]
+    if words := unit_words(unit) + ["deg"] * compass:
+        suffixed = map(_WITH_UNIT.fullmatch, tidy)
+        tidy = [
+            found[1] if found and unit_words(found[2])[0] in words else text
+            for text, found in zip(tidy, suffixed, strict=True)
+        ]
     marks = {
         _last_mark(t) for t in tidy if _NUMBER.fullmatch(t) and not _MAYBE_GROUPED.fullmatch(t)
     }
@@ -54,6 +65,13 @@ def numbers(cells: Cells, name: str, *, compass: bool = False) -> Column:
     unreadable = np.isnan(values) & [text not in _BLANKS for text in (*tidy, "")]
     reasons = (unreadable * REASONS.index("unreadable")).astype(np.int8)
     return Column(values[codes], reasons[codes], use)
+
+
+def as_array(cells: Cells) -> NDArray[Any]:
+    """With times that have a zone in UTC, and not as one object each."""
+    if isinstance(cells.dtype, pd.DatetimeTZDtype):
+        return cells.to_numpy(f"datetime64[{cells.dtype.unit}]")
+    return np.asarray(cells.array)
 
 
 def texts(cells: Cells) -> list[str]:
@@ -88,6 +106,8 @@ def angle(column: Column, units: Units, direction: Direction, negatives: Negativ
     """In radians and "coming from". A value beyond a full turn is missing, and never wrapped."""
     size = np.abs(column.values)
     beyond = size > LARGEST_ANGLE[units]
+    if not (beyond.any() or (negatives != "real" and (column.values < 0).any())):
+        return column.in_radians(units, direction)
     nines = is_nines(column.values)
     column = column.without(nines & beyond, "filler")
     if units == "degrees" and negatives != "real":
@@ -120,17 +140,20 @@ def measurement(column: Column, unit: Unit, role: str, *, signed: bool = False) 
     low, high = COVARIATE_RANGES[role]
     values = column.values * unit.factor
     bad = (values < (-high + 1e-9 if signed else low)) | (values >= high)
+    scaled = Column(values, column.reasons, ColumnUse(name=column.use.name, units=unit.name))
+    if unit.factor == 1 and not bad.any():
+        return scaled
     nines = is_nines(column.values)
     # 999 is a real pressure; so is a speed of 99 km/h or knots, where others come near it.
     fillers = (
         nines & bad if role == "pressure" or unit.factor == 1 else _apart(column.values, nines)
     )
-    scaled = replace(column, values=values, use=ColumnUse(name=column.use.name, units=unit.name))
     return scaled.without(fillers, "filler").without(bad, "out_of_range")
 
 
 def other_covariate(column: Column) -> Column:
     low, high = ANY_COVARIATE_RANGE
+    column = replace(column, values=column.values.copy())  # It may be a view of a user's frame.
     column = column.without((column.values < low) | (column.values >= high), "out_of_range")
     return column.without(_apart(column.values, is_nines(column.values)), "filler")
 

@@ -34,7 +34,7 @@ class Facts(NamedTuple):
 def stated_facts(statements: Mapping[Any, Any], title: str = "") -> Facts:
     """From names and their values, such as `{"Latitude": "53.3N"}`."""
     stated = {
-        re.sub("[^a-z]", "", str(name).casefold()): text
+        re.sub("[^a-z0-9]", "", str(name).casefold()): text
         for name, value in statements.items()
         if not isinstance(value, list | dict | None) and (text := str(value).strip()[:200])
     }
@@ -84,14 +84,14 @@ def described_columns(
 
     As in `# FF : speed (in 0.1 m/s)` and `#dd;wind_to_direction;Wind direction;degree`.
     """
-    described = {}
+    described, folded = {}, {name.casefold(): name for name in names}
     for row in rows:
         line = _DESCRIPTION.fullmatch(",".join(row)[:_LONGEST_LINE].lstrip("#% "))
-        if line is None or line[1] not in names:
+        if line is None or not (name := folded.get(line[1].casefold())):
             continue
         standard_name, *rest = re.split(" *[;,] *", line[2])
         if rest and re.fullmatch("[a-z]+(_[a-z]+)+", standard_name):
-            described[line[1]] = rest[-1], standard_name
+            described[name] = rest[-1], standard_name
         else:
-            described[line[1]] = ", ".join(re.findall(r"[(\[]([^()\[\]]*)[)\]]", line[2])), ""
+            described[name] = ", ".join(re.findall(r"[(\[]([^()\[\]]*)[)\]]", line[2])), ""
     return described

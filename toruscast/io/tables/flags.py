@@ -30,7 +30,11 @@ _MOST_LISTED = 8
 
 def flags_of(column: Heading, headings: Sequence[Heading]) -> list[Heading]:
     """The flags that the file names for this column, or that are named for it or for the row."""
-    return [flag for flag in headings if flag != column and _is_about(flag, column)]
+    return [flag for flag in headings if is_flag(flag) and _is_about(flag, column)]
+
+
+def is_flag(column: Heading) -> bool:
+    return bool(column.flag_meanings) or _subject(column.key) is not None
 
 
 @lru_cache(maxsize=1024)
@@ -43,7 +47,7 @@ def _subject(key: str) -> str | None:
 def _is_about(flag: Heading, column: Heading) -> bool:
     subject = _subject(flag.key)
     if flag.name in column.flagged_by:
-        return bool(flag.flag_meanings) or subject is not None
+        return True
     if subject is None or _subject(column.key) is not None:
         return False
     if subject == column.key:

@@ -63,7 +63,7 @@ _PATTERNS = {
     "half": ("ampm",),
     "zone": ("timezone|tz|(utc|gmt|tz|timezone)offset",),
     "station": (
-        "(station|buoy|site|platform|wmo|spotter)(id|code|number|no)|stn",
+        "(station|buoy|site|platform|wmo|spotter|location)(id|code|number|no)|stn",
         "station|buoy|site|platform|wmo",
         "(station|buoy|site|platform)name",
     ),
@@ -241,7 +241,9 @@ def _stated_direction(text: str) -> Direction | None:
 def best_matches(headings: Sequence[Heading], role: str) -> list[Heading]:
     """The columns that have the best claim to this role."""
     matches = [column for column in headings if column.role == role]
-    best = min((column.rank for column in matches), default=0)
+    if len(matches) < 2:
+        return matches
+    best = min(column.rank for column in matches)
     return [column for column in matches if column.rank == best]
 
 

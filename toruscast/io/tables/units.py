@@ -1,6 +1,7 @@
 """The spellings of units that files use."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _KNOT = 1852 / 3600
@@ -56,6 +57,7 @@ _MULTIPLES = {"1/10": 0.1, "1/100": 0.01, "tens": 10, "tenths": 0.1, "hundredths
 _GRADIANS = {"gon", "gons", "gradian", "gradians"}
 
 
+@lru_cache(maxsize=1024)
 def stated_unit(remark: str, quantity: str) -> Unit | None:
     """The unit of an `angle` or a covariate in a remark such as `kt`, `10s deg` or `in 0.1 m/s`."""
     words, spellings = unit_words(remark), _UNITS[quantity]
@@ -68,6 +70,7 @@ def stated_unit(remark: str, quantity: str) -> Unit | None:
     return Unit(f"{multiple:g} {unit.name}", multiple * unit.factor)
 
 
+@lru_cache(maxsize=1024)
 def is_no_angle(remark: str) -> bool:
     """Whether the remark starts with the unit of something else, such as `s` or `°C`."""
     words = unit_words(remark.replace("%", "percent"))
@@ -80,6 +83,8 @@ def is_no_angle(remark: str) -> bool:
 
 def unit_words(text: str) -> list[str]:
     """The spellings to look up for a remark such as `mean, m s**-1`: wholes first, then words."""
+    if not text:
+        return []
     text = text.casefold().replace("°", " deg ")
     pieces = [*re.split("[,;]", text), *text.split()]
     return [word for piece in pieces if (word := re.sub("[^a-z0-9]", "", piece))]

@@ -12,7 +12,7 @@ from toruscast.data.observations import Times
 from toruscast.errors import InputError
 from toruscast.io.columns import Mask
 from toruscast.io.options import DateOrder
-from toruscast.io.tables.cells import mostly_numbers, numbers, texts
+from toruscast.io.tables.cells import as_array, mostly_numbers, numbers, texts
 from toruscast.io.tables.headings import CALENDAR, CLOCK, Heading
 from toruscast.io.tables.table import Cells
 from toruscast.io.times.clocks import clock_column, holds_clocks
@@ -159,8 +159,10 @@ def _stamps(cells: Cells, column: Heading, style: TimeStyle) -> RowTimes:
     if cells.dtype.kind == "M":
         local = np.full(len(cells), getattr(cells.dtype, "tz", None) is None)
         # Rounded, as times that were stored in floating point fall just short of the second.
-        exact = cells.to_numpy("datetime64[ms]") + np.timedelta64(500, "ms")
-        return RowTimes(exact.astype("datetime64[s]"), local, [column])
+        time = as_array(cells).copy()
+        if np.datetime_data(time.dtype)[0] != "s":
+            time = (time + np.timedelta64(500, "ms")).astype("datetime64[s]")
+        return RowTimes(time, local, [column])
     if (values := mostly_numbers(cells)) is not None:
         time, is_local = _counted(values, column)
         return RowTimes(time, np.full(len(cells), is_local), [column])

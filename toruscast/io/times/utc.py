@@ -88,10 +88,16 @@ def cast_plain_iso(cells: NDArray[np.bytes_]) -> tuple[Times, Mask] | None:
     return time, np.full(len(time), layout[2] is None)
 
 
+def never_repeats(time: Times) -> bool:
+    """A quick look: whether the times rise or fall all the way."""
+    seconds = time.view(np.int64)
+    earlier, later = seconds[:-1], seconds[1:]
+    return len(time) < 2 or bool((earlier < later).all() or (earlier > later).all())
+
+
 def refuse_subsecond_steps(time: Times, stamps: Any, place: Place) -> None:
     """A series counts in seconds, and would merge different `stamps` that share one."""
-    steps = np.diff(time.view(np.int64))
-    if (steps > 0).all() or (steps < 0).all():
+    if never_repeats(time):
         return
     order = np.argsort(time.view(np.int64), kind="stable")
     shared = np.flatnonzero(time[order[1:]] == time[order[:-1]])
