@@ -164,6 +164,10 @@ def test_a_station_is_chosen_along_its_own_dimension():
         ("Direction of waves (deg)", "100", (100, None)),
         ("wind speed,direction", "5,200", (None, 200)),
         ("Vindriktning,Vindhastighet", "200,5", (None, 200)),
+        ("hs,tz,mwd", "1,5.0,100", (100, None)),
+        ("hs,current_speed,direction,wdir", "1,1,100,200", (None, 200)),
+        ("wdir (decadegrees)", "20", (None, 200)),
+        ("wdir (10 deg)", "200", (None, 200)),
         ("mwd,WD (m)", "100,30", (100, None)),
         ("wdir (0.1 deg)", "2005", (None, 200.5)),
         ("wdir (deg; nearest 10 degrees)", "20", (None, 20)),
@@ -186,6 +190,18 @@ def test_a_cell_may_repeat_its_column_s_unit_but_not_give_another():
     loaded = read_hourly("mwd,hs (m)", "100 deg,1.5 m", "100,5 ft")
     assert angles(loaded)[0] == (100, None)
     assert listed(loaded.data.covariates["wave_height"]) == [1.5, None]
+
+
+def test_a_title_line_gives_its_column_s_unit():
+    title = ["# WDIR: wind direction, tens of degrees", "# wspd = speed at the mast in 0.1 m/s"]
+    loaded = read(*title, "time,wdir,wspd", "2020-01-01,22,60")
+    assert (angles(loaded), listed(loaded.data.covariates["wind_speed"])) == ([(None, 220)], [6])
+
+
+@pytest.mark.parametrize("unit", ["deg x 10", "deg/10", "16-point sector", "mils"])
+def test_an_angle_that_is_scaled_in_an_unclear_way_is_refused(unit):
+    with pytest.raises(InputError, match="convert it to degrees"):
+        read_hourly(f"wdir ({unit})", "10")
 
 
 def test_a_title_gives_the_station_and_its_position():

@@ -19,6 +19,7 @@ FRAME = pd.DataFrame({"MWD": [-99.0, 100], "wind_dir": [-1, np.nan], "tide": 1.0
         FRAME.assign(date="monday"),
         FRAME.tz_localize("UTC").tz_convert("Asia/Tokyo"),
         FRAME.reset_index(names="time"),
+        FRAME.reset_index(names="when"),
         FRAME.assign(station="A").set_index("station", append=True),
         FRAME.to_period(),
         FRAME.to_xarray(),

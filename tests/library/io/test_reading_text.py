@@ -121,6 +121,7 @@ def test_not_every_to_in_a_heading_is_going_to(remark, phi):
         ("phi,theta\n10,20\nNA,NA\n\n,\n1,2,3\n50,60\n", [20, None, None, None, 60]),
         (",mwd,wdir,wspd\n0,10,20,5\n1,10,0,0\n", [20, None]),
         ("mwd,u10,v10\n10,4,0\n", [270]),
+        ("Wind direction\n10\nNA\n30\n", [10, None, 30]),
         ("x_phi,x_theta\n10,20\nNA,NA\n", [20, None]),
     ],
 )

@@ -23,6 +23,9 @@ def frame_table(frame: pd.DataFrame, units: Mapping[str, str]) -> Table:
     headings = list(
         _headings(tuple((name, units.get(name, "")) for name in labels), frozenset(timed))
     )
+    if not any(column.role in TIME_ROLES for column in headings):
+        timed = {i for i, kind in enumerate(frame.dtypes) if kind.kind == "M"}
+        headings = [replace(c, role="time") if c.position in timed else c for c in headings]
 
     def cells(position: int) -> Cells:
         if position >= len(names):

@@ -16,7 +16,7 @@ from toruscast.errors import InputError
 from toruscast.io.formats import ndbc
 from toruscast.io.formats.ragged_lines import SPACES, check_shapes
 from toruscast.io.options import ReadOptions
-from toruscast.io.tables.header import Header, find_header
+from toruscast.io.tables.header import Header, find_header, lone_header
 from toruscast.io.tables.headings import Heading, called
 from toruscast.io.tables.table import MISSING_MARKS, Body, Cells, Table
 from toruscast.io.times.clocks import DIGIT_CLOCK
@@ -65,6 +65,10 @@ def _layout(lines: list[str], options: ReadOptions) -> tuple[str, Header]:
     """The separator under which a header is found, and most of its names are known."""
     layouts: list[tuple[str, Header]] = []
     text = "".join(lines)
+    if (header := lone_header(lines[0], options)) and not any(
+        separator in line.strip() for line in lines[1:] for separator in _SEPARATORS
+    ):
+        return ";", header
     for separator in _SEPARATORS:
         # Spaces also split names and dates, so they count only where nothing else will do.
         settled = separator == SPACES and any(header.known > 1 for _, header in layouts)

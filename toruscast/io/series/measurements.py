@@ -18,12 +18,13 @@ from toruscast.io.tables import cells
 from toruscast.io.tables.flags import flagged_rows, flags_of
 from toruscast.io.tables.headings import Heading
 from toruscast.io.tables.table import Table
-from toruscast.io.tables.units import Unit, is_no_angle, stated_unit
+from toruscast.io.tables.units import Unit, is_no_angle, is_unclear, stated_unit
 
 _CALM_CODE = re.compile(r"(\d+) ?= ?calm")
 # The largest code, the rows that it takes to tell it from a steady direction, and its name.
 _CODES = ((16, 12, "sectors"), (36, 48, "tens of degrees"))
 _STUCK_ROWS = 12
+_STRAY_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,11 @@ class Measurements:
 
     def _angle_unit(self, column: Column, heading: Heading, role: str) -> Unit:
         stated, asked = stated_unit(heading.remark, "angle"), self.request.options.units
+        if stated and stated.factor == 10 and _exceeds_tens(column):
+            self.account.notes.append(
+                f"{heading.name} goes past 36, so it was read in degrees, and not in tens of them."
+            )
+            stated = Unit("degrees", 1)
         if stated and asked and not stated.name.endswith(asked):
             self.account.notes.append(
                 f"The file gives {heading.name} in {stated.name}, but it was read in {asked}, "
@@ -122,6 +128,11 @@ class Measurements:
         earlier = self.request.earlier
         if use := earlier.use_of(role, heading):
             return stated_unit(use.units or "", "angle") or Unit("degrees", 1)
+        if is_unclear(heading.remark):
+            raise InputError(
+                f"units: {heading.name} is given in {heading.remark!r}; convert it to degrees, "
+                'or, if that is what it holds, set units to "degrees".'
+            )
         if any(use.units == "radians" for use in earlier.columns.values()):
             real = column.values[~is_nines(column.values)]
             if not (np.abs(real) > LARGEST_ANGLE["radians"]).any():
@@ -175,6 +186,12 @@ class Measurements:
             f"unknown; convert it to {COVARIATE_UNITS[quantity]}."
         )
         return None
+
+
+def _exceeds_tens(column: Column) -> bool:
+    """`10 deg` may also be the step that a direction is rounded to."""
+    values = column.values[~is_nines(column.values) & (column.values <= 360)]
+    return bool(np.count_nonzero(values > 36) > _STRAY_SHARE * len(values))
 
 
 def _refuse_codes(column: Column, role: str) -> None:

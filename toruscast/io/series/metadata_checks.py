@@ -16,7 +16,7 @@ from toruscast.io.times.row_times import RowTimes
 from toruscast.io.times.utc import never_repeats
 
 _ZONE = (
-    r"\b(local|lt|([abcehijklmp]|a[cekw]|nz)[sd]t|[cew]es?t)\b(?<!not local)"
+    r"(?<!=)\b(local|lt|([abcehijklmp]|a[cekw]|nz)[sd]t|[cew]es?t)\b(?<!not local)"
     r"|\b(sast|wat|eat|msk|mes?z|gst|pkt|npt|ict|sgt|myt|hkt|pht|wib|brt|clt|[cep]t)\b"
     r"|\b(utc|gmt) ?[-+−] ?0?[1-9][\d:]*|(?<![\w:])[-+−](?!00:00)[01]\d:\d\d"
     r"|\b(africa|america|asia|atlantic|australia|canada|europe|indian|pacific|us)/\w*"
@@ -27,6 +27,7 @@ _ZONE_OF_TIMES = (
 )
 _UTC = re.compile(r"(etc/)?(utc|gmt|z)?[-+]?[0:.]*")
 _GOING_TO = re.compile(r"(going|travell?ing|blowing|propagating) to|oceanographic convention")
+_TELLING_ROWS = 12
 _SET_ZONE = 'set timezone to a zone such as "Europe/Oslo", or to an offset.'
 
 
@@ -53,11 +54,16 @@ def check_zone(times: RowTimes, rows: Rows, zones: Sequence[Heading], title: str
 
 def _is_wave_period(rows: Rows, column: Heading) -> bool:
     """Tz is also the zero-crossing period. A zone's offset takes two values at most."""
-    periods = mostly_numbers(rows.cells[column.position]) if column.key == "tz" else None
+    cells = rows.cells[column.position]
+    periods = mostly_numbers(cells) if column.key == "tz" else None
     if periods is None:
         return False
     distinct = np.unique(periods[~np.isnan(periods)])
-    return column.name.startswith("Tz") or len(distinct) > 2 or bool((distinct % 0.25).any())
+    if column.name.startswith("Tz") or len(distinct) > 2 or (distinct % 0.25).any():
+        return True
+    # A few rows cannot show whether it varies, but a period has decimals and a height beside it.
+    has_height = any(heading.role == "wave_height" for heading in rows.numbers)
+    return has_height and cells.dtype.kind == "f" and len(periods) < _TELLING_ROWS
 
 
 def check_convention(angles: Sequence[Heading], title: str, options: ReadOptions) -> None:

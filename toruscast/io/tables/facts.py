@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from toruscast.io.positions import Position, position_at
 from toruscast.io.tables.headings import meaning
+from toruscast.io.tables.units import is_unit
 
 _STATION_KEYS = (
     *("wmoplatformcode", "wmoid", "platformcode", "stationid", "cdipstationid", "stationnumber"),
@@ -93,5 +94,7 @@ def described_columns(
         if rest and re.fullmatch("[a-z]+(_[a-z]+)+", standard_name):
             described[name] = rest[-1], standard_name
         else:
-            described[name] = ", ".join(re.findall(r"[(\[]([^()\[\]]*)[)\]]", line[2])), ""
+            ending = re.split(r", ?|\bin ", line[2])[-1].rstrip(". ")
+            remarks = re.findall(r"[(\[]([^()\[\]]*)[)\]]", line[2]) + [ending] * is_unit(ending)
+            described[name] = ", ".join(remarks), ""
     return described

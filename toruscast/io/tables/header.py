@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from toruscast.circular.angles import ANGLE_NAMES
 from toruscast.io.options import PAIR_FIELDS, ReadOptions
 from toruscast.io.tables.facts import Facts, described_columns, title_facts
 from toruscast.io.tables.headings import Heading, heading, in_context, meaning
@@ -59,6 +60,15 @@ def find_header(head: Iterable[Sequence[str]], options: ReadOptions) -> Header |
     title, example = rows[:number], rows[first] if first < len(rows) else []
     headings = _headings(title, rows[number], rows[number + 1 : first], example)
     return Header(known, headings, first, title_facts(title))
+
+
+def lone_header(line: str, options: ReadOptions) -> Header | None:
+    """Of a file that is one column of directions to predict from."""
+    name = line.strip('" ')
+    if re.search(r"[\t;,|]", name):
+        return None
+    is_angle = meaning(name).role in ANGLE_NAMES or name in (options.phi, options.theta)
+    return Header(1, [heading(0, name)], 1, Facts()) if is_angle else None
 
 
 def _is_units_of(row: Sequence[str], above: Sequence[str], wanted: set[str]) -> bool:

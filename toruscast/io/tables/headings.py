@@ -98,6 +98,7 @@ _OF_THE_SCALE = re.compile(
     r"(?<!coming )\bfrom (true |magnetic )?(north|n|0)\b|\b(increasing|positive) towards?\b"
 )
 _SUFFIXES = KNOWN_UNITS | {"utc", "gmt", "z", "s", "local", "lst"}
+_OTHER_SPEED = re.compile("(.*curr.*)?(speed|spd|velocity)")
 _LONGEST_NAME = 200
 _MOST_LISTED = 40
 
@@ -210,9 +211,16 @@ def in_context(headings: list[Heading]) -> list[Heading]:
     waves = bool(roles & {"phi", "wave_height"})
     has_wind = "theta" in roles or "wind_u" in roles
     wind_wanted = "wind_speed" in roles and not has_wind
+    # A bare "direction" beside the speed of something else, such as a current, goes with that.
+    if any(column.role is None and _OTHER_SPEED.fullmatch(column.key) for column in headings):
+        changes |= {
+            c: (None, 0)
+            for c in headings
+            if c.key in ("dir", "direction") and c.role == "direction"
+        }
     if waves != wind_wanted:
         role = ("phi", 2) if waves else ("theta", 2)
-        changes |= {column: role for column in headings if column.role == "direction"}
+        changes = {column: role for column in headings if column.role == "direction"} | changes
     return [
         replace(c, role=changes[c][0], rank=changes[c][1]) if c in changes else c for c in headings
     ]

@@ -54,6 +54,8 @@ _MULTIPLE = re.compile(
     r"|(?P<word>tens|tenths|hundredths)\b)"
 )
 _MULTIPLES = {"1/10": 0.1, "1/100": 0.01, "tens": 10, "tenths": 0.1, "hundredths": 0.01}
+# "deg x 10" may be tens or tenths, and a code or a sector has no one size.
+_UNCLEAR = re.compile(r"[x×*/] ?10+\b(?! ?m)|\b10+ ?[x×*]|sector|\bmils?\b|\bcoded?\b")
 _GRADIANS = {"gon", "gons", "gradian", "gradians"}
 
 
@@ -63,11 +65,26 @@ def stated_unit(remark: str, quantity: str) -> Unit | None:
     words, spellings = unit_words(remark), _UNITS[quantity]
     if quantity == "angle" and _GRADIANS.intersection(words):
         return Unit("0.9 degrees", 0.9)
+    if quantity == "angle" and {"tens", "decadegrees"}.intersection(words):
+        return Unit("10 degrees", 10)
+    if is_unclear(remark):
+        return None
     unit = next((spellings[word] for word in words if word in spellings), None)
     if unit is None or not (found := _MULTIPLE.search(remark.casefold())):
         return unit
     multiple = _MULTIPLES.get(found[found.lastgroup or 0]) or float(found[1].replace(",", "."))
     return Unit(f"{multiple:g} {unit.name}", multiple * unit.factor)
+
+
+def is_unclear(remark: str) -> bool:
+    """Whether the remark says that the numbers are scaled or coded, but not how."""
+    return _UNCLEAR.search(_MULTIPLE.sub("", remark.casefold())) is not None
+
+
+def is_unit(text: str) -> bool:
+    """Whether the text is a known unit, or a multiple of one, and nothing else."""
+    words = unit_words(_MULTIPLE.sub("", text.casefold()).strip().removeprefix("of "))
+    return bool(words) and words[0] in KNOWN_UNITS
 
 
 @lru_cache(maxsize=1024)
