@@ -78,7 +78,8 @@ def heading(label: str) -> str:
     line = "".join(letter if letter.isprintable() else " " for letter in label)
     if len(line) > _LONGEST_LABEL:
         line = line[: _LONGEST_LABEL - 1] + "…"
-    return line if line in ("phi", "theta") else line[:1].upper() + line[1:]
+    symbol = line in ("phi", "theta", "psi") or len(line) < 3 or not line[0].isascii()
+    return line if symbol else line[0].upper() + line[1:]
 
 
 def duration(span: timedelta) -> str:

@@ -33,7 +33,7 @@ class _Case(NamedTuple):
 
     @property
     def rival(self) -> str:
-        return best_rival(self.scores)[0]
+        return "climatology" if self.unrelated else best_rival(self.scores)[0]
 
     @property
     def standing(self) -> Standing:
@@ -114,9 +114,7 @@ def _finding(cases: Sequence[_Case]) -> str:
     clauses = "; ".join(f"{claim} at {listing(at)}" for claim, at in leads.items())
     line = f"On {cases[0].label}: {clauses}."
     if unrelated := [case.lead for case in cases if case.unrelated]:
-        line += (
-            f" At {listing(unrelated)} there is no relationship: the usual direction does as well."
-        )
+        line += f" At {listing(unrelated)} no relationship is shown: the usual direction may do as well."
     return line
 
 

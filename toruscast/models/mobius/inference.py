@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toruscast.circular.angles import Floats, Mask
+from toruscast.circular.angles import TURN, Floats, Mask
 from toruscast.data.observations import Pairs
 from toruscast.models.losses import Loss
 from toruscast.models.mobius.parameters import CIRCULAR, MobiusParameters
@@ -31,7 +31,8 @@ NEAR_UNIT_CIRCLE = 0.1
 """A modulus this close to 1 lies at the edge of the paper's parameter space."""
 
 # As a share of the coefficient. A whole one would carry an interval through infinity.
-_LONGEST_MOVE = 0.5
+_LONGEST_MOVE = 0.7
+_ROUND = np.linspace(0, TURN, 64, endpoint=False)
 _ROWS_IN_MEMORY = 20_000
 # A bootstrap that nobody asked for refits about this many rows in all.
 _FALLBACK_ROWS, _FEWEST_RESAMPLES, _MOST_RESAMPLES = 100_000, 20, 50
@@ -59,7 +60,7 @@ def estimate_spread(
     if not (asked or doubt):
         note = _FLAT if sandwich is None else _ONE_RESAMPLE if options.bootstrap else None
         how = Uncertainty(method="sandwich", block_length=block, note=note)
-        return sandwich and sandwich.less(bias, estimate), how
+        return sandwich, how
 
     short = min(max(_FALLBACK_ROWS // len(pairs), _FEWEST_RESAMPLES), _MOST_RESAMPLES)
     options = options.model_copy(update={"bootstrap": options.bootstrap if asked else short})
@@ -132,22 +133,26 @@ def _sandwich(
     # Each row holds two of the observations that the parameters were fitted to.
     covariance = covariance_of_sum(influence, block) * rows / (rows - free.sum() / 2)
     spread = student_spread(estimate, covariance, degrees_of_freedom(influence, block), CIRCULAR)
-    return _skewed(spread, estimate), step
+    return _skewed(spread, estimate, step), step
 
 
-def _skewed(spread: Spread, estimate: Floats) -> Spread:
-    """Outside the unit circle it is 1/β that is nearly normal, so intervals lean outward."""
-    ends, covariance = np.array([spread.lower, spread.upper]), spread.covariance
-    for real, imaginary in ((1, 2), (3, 4)):
-        coefficient = complex(estimate[real], estimate[imaginary])
-        for part, unit in ((real, 1), (imaginary, 1j)):
-            if abs(coefficient) > 1 and covariance[part, part] > 0:
-                along = complex(covariance[real, part], covariance[imaginary, part])
-                move = (ends[:, part] - estimate[part]) * along / covariance[part, part]
-                share = move / coefficient
-                share /= np.maximum(1, np.abs(share) / _LONGEST_MOVE)
-                ends[:, part] = estimate[part] + (move / (1 - share) / unit).real
-    return Spread(covariance, *ends)
+def _skewed(spread: Spread, estimate: Floats, step: Floats) -> Spread:
+    """The intervals about `estimate` − `step`, leaning outward for a large coefficient.
+
+    Outside the unit circle it is 1/β that is nearly normal, so the confidence ellipse lies there.
+    """
+    ends = np.array([spread.lower, spread.upper]) - step
+    for parts in (slice(1, 3), slice(3, 5)):
+        coefficient, errors = complex(*estimate[parts]), spread.errors[parts]
+        if abs(coefficient) > 1 and errors.all():
+            correlation = np.clip(spread.covariance[parts, parts][0, 1] / errors.prod(), -1, 1)
+            ellipse = np.cos(np.add.outer(_ROUND, [0, np.arccos(correlation)]))
+            move = (ellipse * (spread.upper - estimate)[parts] - step[parts]) @ [1, 1j]
+            share = move / coefficient
+            share /= np.maximum(1, np.abs(share) / _LONGEST_MOVE)
+            rim = coefficient + move / (1 - share)
+            ends[:, parts] = [[rim.real.min(), rim.imag.min()], [rim.real.max(), rim.imag.max()]]
+    return Spread(spread.covariance, *ends).less(np.zeros(7), estimate)
 
 
 def _at_an_edge(parameters: MobiusParameters, free: Mask) -> bool:
