@@ -66,7 +66,9 @@ def calibration(
 def studies() -> Iterator[list[str]]:
     for rows, dependence in product((50, 150, 500), (-1, 0, 1)):
         design = partial(table_2, rows=rows, dependence=dependence)
-        yield from calibration(f"n = {rows}, ρ₃ = {dependence}", design, "geometric", 1000)
+        yield from calibration(
+            f"n = {rows}, ρ₃ = {dependence}", design, "geometric", 1000 if rows == 50 else 500
+        )
     for loss in ("torus", "absolute"):
         yield from calibration("n = 500, ρ₃ = 0", table_2, loss, 500)
     for label, with_times in (("Serial, with times", True), ("Serial, without", False)):

@@ -114,7 +114,7 @@ def _finding(cases: Sequence[_Case]) -> str:
     clauses = "; ".join(f"{claim} at {listing(at)}" for claim, at in leads.items())
     line = f"On {cases[0].label}: {clauses}."
     if unrelated := [case.lead for case in cases if case.unrelated]:
-        line += f" At {listing(unrelated)} no relationship is shown: the usual direction may do as well."
+        line += f" At {listing(unrelated)} no relationship shows: a constant may do as well."
     return line
 
 

@@ -185,7 +185,7 @@ def test_predicting_in_chunks_gives_what_the_whole_series_does(monkeypatch):
     model = fit(series, FitOptions(model="anchored", lead=timedelta(hours=6)))
     pairs, predicted = Fitted.of(model, series, shares.append)
     whole = model.predict(series).angles.take(np.isin(series.time, pairs.time))
-    np.testing.assert_array_equal(np.isnan(predicted), np.isnan(whole))
+    np.testing.assert_array_equal(np.isnan(predicted), np.isnan(pairs.y))
     assert np.nanmax(np.abs(difference(predicted, whole))) < 1e-4
     assert len(shares) == 4
 

@@ -137,9 +137,9 @@ def _sandwich(
 
 
 def _skewed(spread: Spread, estimate: Floats, step: Floats) -> Spread:
-    """The intervals about `estimate` − `step`, leaning outward for a large coefficient.
+    """The intervals about `estimate` − `step`, stretched outward for a large coefficient.
 
-    Outside the unit circle it is 1/β that is nearly normal, so the confidence ellipse lies there.
+    Outside the unit circle it is 1/β that is nearly normal, so they also hold its ellipse.
     """
     ends = np.array([spread.lower, spread.upper]) - step
     for parts in (slice(1, 3), slice(3, 5)):
@@ -151,7 +151,8 @@ def _skewed(spread: Spread, estimate: Floats, step: Floats) -> Spread:
             share = move / coefficient
             share /= np.maximum(1, np.abs(share) / _LONGEST_MOVE)
             rim = coefficient + move / (1 - share)
-            ends[:, parts] = [[rim.real.min(), rim.imag.min()], [rim.real.max(), rim.imag.max()]]
+            reached = np.vstack([ends[:, parts], np.column_stack([rim.real, rim.imag])])
+            ends[:, parts] = reached.min(axis=0), reached.max(axis=0)
     return Spread(spread.covariance, *ends).less(np.zeros(7), estimate)
 
 
