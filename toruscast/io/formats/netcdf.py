@@ -21,8 +21,8 @@ from toruscast.io.formats.grids import fixed_position, nearest_point
 from toruscast.io.options import ReadOptions
 from toruscast.io.positions import Position
 from toruscast.io.tables.facts import stated_facts
-from toruscast.io.tables.flags import flags_of, is_flag
-from toruscast.io.tables.headings import CLOCK, FlagMeaning, Heading, heading, in_context
+from toruscast.io.tables.flags import flags_of
+from toruscast.io.tables.headings import CLOCK, FlagMeaning, Heading, heading, in_context, is_flag
 from toruscast.io.tables.stations import choose_station
 from toruscast.io.tables.table import Body, Cells, Table
 from toruscast.io.times.dates import spelled_out

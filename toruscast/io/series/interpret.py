@@ -136,7 +136,7 @@ def _rows(
         [*selection.angles.values()], table.facts.title, request.options
     )
     account.notes += selection.notes
-    flags = [flag for column in measured for flag in flags_of(column, table.headings)]
+    flags = [flag for column in measured for flag in flags_of(column, table.flags)]
     if request.options.good_flags and request.alone and not flags:
         raise InputError(
             "good_flags: the file has no quality flag for these columns; leave it out."

@@ -94,7 +94,7 @@ class Measurements:
         column = self.rows.numbers[heading]
         if (filler := self.table.facts.filler) is not None:
             column = column.without(column.values == filler, "filler")
-        for flag in flags_of(heading, self.table.headings):
+        for flag in flags_of(heading, self.table.flags):
             good = self.request.options.good_flags
             if good is None and not flag.flag_meanings:
                 good = self.request.earlier.options.good_flags

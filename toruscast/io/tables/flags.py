@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -10,14 +9,9 @@ import pandas as pd
 from toruscast.circular.angles import Indices
 from toruscast.io.columns import Mask
 from toruscast.io.tables.cells import numbers
-from toruscast.io.tables.headings import FlagMeaning, Heading
+from toruscast.io.tables.headings import FlagMeaning, Heading, flag_subject, is_flag
 from toruscast.io.tables.table import Cells
 
-_FLAG = (
-    "(?:qc|qa|qartod|qf|quality|flag|kvalitet)"
-    "(?:qc|flags?|agg|aggregate|rollup|primary|code|level|control|indicator)*"
-)
-_FLAG_NAME = re.compile(f"(?:data)?(?:{_FLAG}(?P<after>.*)|(?P<before>.+?){_FLAG})")
 _SENSORS = {"wave": ("phi", "wave_height"), "wind": ("theta", "wind_u", "wind_v", "wind_speed")}
 _BAD = re.compile(
     "(?<!not_)(bad|fail|suspect|questionable|doubtful|invalid|erroneous|reject|missing)|not?_good"
@@ -33,22 +27,11 @@ def flags_of(column: Heading, headings: Sequence[Heading]) -> list[Heading]:
     return [flag for flag in headings if is_flag(flag) and _is_about(flag, column)]
 
 
-def is_flag(column: Heading) -> bool:
-    return bool(column.flag_meanings) or _subject(column.key) is not None
-
-
-@lru_cache(maxsize=1024)
-def _subject(key: str) -> str | None:
-    """`wdir` for `WDIR_QC`, nothing for `Flag`, and None for what is no flag."""
-    found = _FLAG_NAME.fullmatch(key)
-    return found and (found["before"] or found["after"] or "")
-
-
 def _is_about(flag: Heading, column: Heading) -> bool:
-    subject = _subject(flag.key)
+    subject = flag_subject(flag.key)
     if flag.name in column.flagged_by:
         return True
-    if subject is None or _subject(column.key) is not None:
+    if subject is None or flag_subject(column.key) is not None:
         return False
     if subject == column.key:
         return flag.height in (None, column.height)

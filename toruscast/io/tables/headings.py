@@ -99,6 +99,11 @@ _OF_THE_SCALE = re.compile(
 )
 _SUFFIXES = KNOWN_UNITS | {"utc", "gmt", "z", "s", "local", "lst"}
 _OTHER_SPEED = re.compile("(.*curr.*)?(speed|spd|velocity)")
+_FLAG = (
+    "(?:qc|qa|qartod|qf|quality|flag|kvalitet)"
+    "(?:qc|flags?|agg|aggregate|rollup|primary|code|level|control|indicator)*"
+)
+_FLAG_NAME = re.compile(f"(?:data)?(?:{_FLAG}(?P<after>.*)|(?P<before>.+?){_FLAG})")
 _LONGEST_NAME = 200
 _MOST_LISTED = 40
 
@@ -244,6 +249,17 @@ def _stated_direction(text: str) -> Direction | None:
     if going and (coming is None or going.start() < coming.start()):
         return "to"
     return "from" if coming else None
+
+
+def is_flag(column: Heading) -> bool:
+    return bool(column.flag_meanings) or flag_subject(column.key) is not None
+
+
+@lru_cache(maxsize=1024)
+def flag_subject(key: str) -> str | None:
+    """`wdir` for `WDIR_QC`, nothing for `Flag`, and None for what is no flag."""
+    found = _FLAG_NAME.fullmatch(key)
+    return found and (found["before"] or found["after"] or "")
 
 
 def best_matches(headings: Sequence[Heading], role: str) -> list[Heading]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from toruscast.circular.angles import Indices
@@ -9,7 +10,7 @@ from toruscast.errors import TooLargeError
 from toruscast.io.columns import Mask
 from toruscast.io.positions import Position
 from toruscast.io.tables.facts import Facts
-from toruscast.io.tables.headings import Heading
+from toruscast.io.tables.headings import Heading, is_flag
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,6 +48,11 @@ class Table:
     facts: Facts = field(default_factory=Facts)
     from_program: bool = False
     """A program says NaN for a gap, so a small or negative number is what it seems."""
+
+    @cached_property
+    def flags(self) -> list[Heading]:
+        """The columns that are quality flags."""
+        return [column for column in self.headings if is_flag(column)]
 
 
 def limit_columns(count: int) -> None:
