@@ -11,7 +11,8 @@ from toruscast.data.observations import Series, Times
 # Healthy wind, rounded to 10° as in realtime files, can repeat for 20 hours, and on either side
 # of a gap by chance. So a run must last longer, and a gap counts for little.
 STUCK_HOURS = 36
-_LONGEST_STEP_HOURS = 6
+_STUCK_SECONDS = STUCK_HOURS * 3600
+_LONGEST_STEP_SECONDS = 6 * 3600
 
 
 class StuckRun(NamedTuple):
@@ -47,9 +48,11 @@ def _runs(name: AngleName, time: Times, angle: Floats) -> list[StuckRun]:
     repeats = np.concatenate([[False], angle[1:] == angle[:-1], [False]])
     firsts, lasts = np.flatnonzero(repeats[1:] != repeats[:-1]).reshape(-1, 2).T
     seconds = time.view(np.int64)
-    steps = np.minimum(np.diff(seconds, prepend=seconds[:1]), _LONGEST_STEP_HOURS * 3600)
+    if not np.count_nonzero(seconds[lasts] - seconds[firsts] >= _STUCK_SECONDS):
+        return []
+    steps = np.minimum(np.diff(seconds, prepend=seconds[:1]), _LONGEST_STEP_SECONDS)
     elapsed = np.cumsum(steps)
-    stuck = elapsed[lasts] - elapsed[firsts] >= STUCK_HOURS * 3600
+    stuck = elapsed[lasts] - elapsed[firsts] >= _STUCK_SECONDS
     return [
         StuckRun(name, float(angle[first]), time[first], time[last])
         for first, last in zip(firsts[stuck], lasts[stuck], strict=True)

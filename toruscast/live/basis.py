@@ -70,8 +70,15 @@ def choose_basis(
     """
     ahead = len(series) if now is None else int(series.time.searchsorted(now, "right"))
     changes_at = series.time[ahead] if ahead < len(series) else None
-    usable, stuck = _usable(series if changes_at is None else series.take(slice(ahead)), directions)
-    newest = _newest_values(usable, directions)
+    if changes_at is not None:
+        series = series.take(slice(ahead))
+    newest = _newest_values(series, directions)
+    usable = series.between(min(newest.values()) - 2 * _HISTORY, None) if newest else series
+    stuck: tuple[StuckRun, ...] = ()
+    if stuck_runs(usable):
+        stuck = tuple(run for run in stuck_runs(series) if run.last == newest.get(run.angle))
+        usable = without_stuck(series)
+        newest = _newest_values(usable, directions)
     if not newest:
         return Basis(usable, (), None, None, stuck, changes_at)
     directions = tuple(newest)
@@ -81,17 +88,6 @@ def choose_basis(
         complete = IssueTime(renewed[-1], directions)
         survivor = survivor if _overdue(renewed, survivor.time) else None
     return Basis(usable, directions, complete, survivor, stuck, changes_at)
-
-
-def _usable(
-    series: Series, directions: tuple[AngleName, ...]
-) -> tuple[Series, tuple[StuckRun, ...]]:
-    newest = _newest_values(series, directions)
-    recent = series.between(min(newest.values()) - 2 * _HISTORY, None) if newest else series
-    if not stuck_runs(recent):
-        return recent, ()
-    ongoing = (run for run in stuck_runs(series) if run.last == newest.get(run.angle))
-    return without_stuck(series), tuple(ongoing)
 
 
 def _newest_values(

@@ -26,7 +26,7 @@ from toruscast_service.schemas.messages import parse
 router = APIRouter(tags=["forecasters"])
 
 NewName = Annotated[str, Path(pattern=NAME_PATTERN)]
-_CHOICE = documented_body(VersionChoice, required=False, default={})
+_CHOICE = documented_body(VersionChoice, required=False)
 
 
 @router.put(

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import ConfigDict, Field, StrictBool, model_validator
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName, Units
 from toruscast.data.conventions import Described
@@ -90,6 +90,9 @@ class Version(Record):
 
 
 class VersionChoice(Record):
+    # Without an example, the page at /docs would make one up, and go to version 1.
+    model_config = ConfigDict(json_schema_extra={"examples": [{}]})
+
     version: Annotated[Integer, Field(ge=1)] | None = None
     """By default the live version for a pin, and the one before it for a rollback."""
 

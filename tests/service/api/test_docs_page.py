@@ -66,4 +66,5 @@ def test_no_other_form_adds_anything_to_its_example(http, page):
             assert set(filter(None, sent.url.partition("?")[2].split("&"))) <= defaults, sent.url
             assert not sent.headers.keys() & {"prefer", "idempotency-key"}
             if body:
-                assert json.loads(sent.post_data) == next(iter(body["examples"].values()))["value"]
+                example = next(iter(body["examples"].values()), {"value": {}})
+                assert json.loads(sent.post_data) == example["value"]
