@@ -16,11 +16,14 @@ FILE = b"time,wave_to_direction,WDIR\n" + b"".join(
 @pytest.fixture(scope="module")
 def page(stack):
     with browser_page() as opened:
-        # Drawing the answers' schemas is most of the page's work, and bears on no request.
+        # Drawing schemas is most of the page's work. These ones bear on no request.
         contract = ok(stack.http.get("/openapi.json"))
         for operations in contract["paths"].values():
             for operation in operations.values():
                 operation["responses"] = {}
+                for content in operation.get("requestBody", {}).get("content", {}).values():
+                    if content.get("examples"):
+                        content["schema"] = {"type": "object"}
         opened.route("**/openapi.json", lambda route: route.fulfill(json=contract))
         opened.goto(f"{stack.url}/docs")
         yield opened
