@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from toruscast.circular.angles import Indices
 
 Values = TypeVar("Values", bound=NDArray[np.inexact[Any]])
-Moments = NDArray[np.datetime64] | NDArray[np.int64]
+Times = NDArray[np.datetime64]
+Moments = Times | NDArray[np.int64]
 """Whole seconds: times, or counts since 1970."""
 
 

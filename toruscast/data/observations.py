@@ -1,17 +1,18 @@
 """The two shapes that data comes in: a series in time, and predictor-response pairs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 import numpy as np
-from numpy.typing import NDArray
 
-from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, Mask, Rows
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, Mask, Rows, Units
+from toruscast.data.as_of import Times as Times
 from toruscast.data.conventions import UNDESCRIBED, Described
-from toruscast.errors import InputError
+from toruscast.data.guidance import MAX_SOURCES, Guidance
+from toruscast.errors import InputError, TooLargeError
 
-Times = NDArray[np.datetime64]
+MAX_NEIGHBOURS = 8
 
 
 def as_instant(moment: datetime) -> np.datetime64:
@@ -37,8 +38,19 @@ class Series:
     covariates: Mapping[str, Floats] = field(default_factory=dict)
     description: Described = UNDESCRIBED
     """What the angles are called, and the convention that they were given in."""
+    guidance: Mapping[str, Guidance] = field(default_factory=dict)
+    """Weather models' runs for this place, by source. Each is used only once it is known."""
+    neighbours: Mapping[str, "Series"] = field(default_factory=dict)
+    """The observations of other stations, by name."""
+    angle_units: Mapping[str, Units] = field(default_factory=dict)
+    """The covariates that are directions, and the unit of each."""
 
     def __post_init__(self) -> None:
+        if len(self.guidance) > MAX_SOURCES or len(self.neighbours) > MAX_NEIGHBOURS:
+            raise TooLargeError(
+                f"A station takes at most {MAX_SOURCES} sources of guidance and {MAX_NEIGHBOURS} "
+                "neighbours; leave some out."
+            )
         object.__setattr__(self, "time", np.asarray(self.time, dtype="datetime64[s]"))
         if any(len(column) != len(self) for column in (*self.angles, *self.covariates.values())):
             raise InputError("The columns of a series differ in length; give one value per time.")
@@ -67,10 +79,26 @@ class Series:
 
     def take(self, rows: Rows) -> "Series":
         covariates = {name: values[rows] for name, values in self.covariates.items()}
-        return Series(self.time[rows], self.angles.take(rows), covariates, self.description)
+        return replace(
+            self, time=self.time[rows], angles=self.angles.take(rows), covariates=covariates
+        )
+
+    def renewed(self, issue_time: np.datetime64, now: np.datetime64) -> "Series":
+        """For a forecast from `issue_time` that is made `now`: with the runs known meanwhile."""
+        guidance = {
+            source: replace(
+                runs,
+                known=np.where(runs.known <= now, np.minimum(runs.known, issue_time), runs.known),
+            )
+            for source, runs in self.guidance.items()
+        }
+        return replace(self, guidance=guidance)
 
     def between(self, start: np.datetime64 | None, end: np.datetime64 | None) -> "Series":
-        """The rows from `start` up to, but not including, `end`. None leaves that side open."""
+        """The rows from `start` up to, but not including, `end`. None leaves that side open.
+
+        Guidance and neighbours stay whole, since they are looked up as of each forecast's time.
+        """
         first = None if start is None else int(np.searchsorted(self.time, start))
         last = None if end is None else int(np.searchsorted(self.time, end))
         return self.take(slice(first, last))
