@@ -45,17 +45,16 @@ class Basis:
     """When a row that is stamped ahead of the clock becomes usable."""
 
     @property
-    def newest(self) -> np.datetime64 | None:
-        issue = self.survivor or self.complete
-        return issue.time if issue else None
+    def issue_times(self) -> list[IssueTime]:
+        return [issue for issue in (self.survivor, self.complete) if issue]
 
-    def issue_times(self, since: "Basis") -> list[IssueTime]:
+    def issue_times_since(self, earlier: "Basis") -> list[IssueTime]:
         """The forecasts that this basis calls for, and an earlier one did not."""
         marks = (
-            (self.survivor, since.newest),
-            (self.complete, since.complete.time if since.complete else None),
+            (self.survivor, earlier.survivor or earlier.complete),
+            (self.complete, earlier.complete),
         )
-        return [issue for issue, last in marks if issue and (last is None or issue.time > last)]
+        return [issue for issue, last in marks if issue and (not last or issue.time > last.time)]
 
 
 def choose_basis(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 
@@ -102,12 +103,14 @@ async def record_new(
         if forecaster and (live := await live_version(store, forecaster)):
             alike.setdefault(live.version.directions, []).append(live)
     for directions, versions in alike.items():
-        old, new = [
-            await gather_basis(store, offload, each.data, directions, each.appended_at, at_hand)
-            for each in (before, after)
-        ]
+        gather = partial(gather_basis, store, offload, directions=directions, at_hand=at_hand)
+        new = await gather(after.data, now=after.appended_at)
+        due, newest = new.issue_times, before.data.newest
+        # Most appends are later than every row, and so need no look at the earlier basis.
+        if newest and any(when.time <= as_instant(newest) for when in due):
+            due = new.issue_times_since(await gather(before.data, now=before.appended_at))
         light = is_light(sum(len(live.models) for live in versions), new)
-        for when in new.issue_times(since=old):
+        for when in due:
             issued = await offload.run(_issue_all, versions, new, when, light=light)
             for name, rows in issued.items():
                 seconds = int(when.time.astype(np.int64))
