@@ -42,6 +42,7 @@ class Past:
             series = series.between(times[0] - np.timedelta64(HISTORY, "s"), times[-1] + 1)
         self.series, self.times, self.lead, self.settings = series, times, lead, settings
         self._traces: dict[object, Trace] = {}
+        self._neighbours: dict[str, Past] = {}
 
     @cached_property
     def present(self) -> Angles:
@@ -66,6 +67,17 @@ class Past:
         if key not in self._traces:
             self._traces[key] = Trace(self, quantity(self.series))
         return self._traces[key]
+
+    def trace_of(self, values: Numbers) -> "Trace":
+        """Of a value for each row of `series`."""
+        return Trace(self, values)
+
+    def neighbour(self, name: str) -> "Past":
+        """Another station, as of the same times."""
+        if name not in self._neighbours:
+            series = self.series.neighbours[name]
+            self._neighbours[name] = Past(series, self.times, self.lead, self.settings)
+        return self._neighbours[name]
 
     @cached_property
     def clock(self) -> Phasors:
@@ -127,6 +139,18 @@ class Trace:
         """Over one of the `WINDOWS` alone."""
         firsts, stop = self._past.windows
         return self._mean(firsts[WINDOWS.index(hours)], stop)
+
+    def shrunk_mean(self, hours: int) -> Numbers:
+        """Over any window, and pulled toward 0 where little of the window was observed."""
+        first, stop = self._past.rows_by([hours * HOUR - 1500, 0])
+        total: Numbers = self._total[stop] - self._total[first]
+        return total * (1 / (self._covered(first, stop) + hours * HOUR / 8))
+
+    @cached_property
+    def at_valid_hour(self) -> Numbers:
+        """Its mean at the valid time of day, over past days. A missing day counts as 0."""
+        days = self._mean(*self._past.same_hours_on_past_days[:, 1])
+        return np.asarray(np.nan_to_num(days).mean(axis=0))
 
     @cached_property
     def has_history(self) -> Mask:

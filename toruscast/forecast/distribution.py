@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field, model_validator
 from typing_extensions import TypeAliasType
 
-from toruscast.circular.angles import Floats, Indices, to_degrees
+from toruscast.circular.angles import Floats, Indices, Mask, to_degrees
 from toruscast.records import Integer, Number, Record
 
 LEVELS = (0.1, 0.25, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.975, 0.99, 0.997, 1.0)
@@ -91,6 +91,19 @@ class Distribution(NamedTuple):
         levels = (np.arange(1, count, 2) / count).tolist()
         widths = np.stack([self.half_width(level) for level in levels], axis=-1)
         return np.asarray(self.centre[..., None] + np.concatenate([-widths, widths], axis=-1))
+
+    def with_table(self, table: ErrorTable) -> "Distribution":
+        """The same centres, all with this table."""
+        return self._replace(tables=[table], table=np.zeros_like(self.table))
+
+    def where(self, rows: Mask, other: "Distribution") -> "Distribution":
+        """With the other one's forecasts on these rows."""
+        return Distribution(
+            np.where(rows, other.centre, self.centre),
+            [*self.tables, *other.tables],
+            np.where(rows, other.table + len(self.tables), self.table),
+            np.where(rows, other.log_factor, self.log_factor),  # type: ignore[arg-type]
+        )
 
     @classmethod
     def stack(cls, parts: Sequence["Distribution"]) -> "Distribution":

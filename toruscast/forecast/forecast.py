@@ -23,3 +23,10 @@ class Forecast:
     valid_time: Times | None = None
     missing: Mapping[str, int] = field(default_factory=dict)
     """What the model wanted and did not get, and on how many rows."""
+    runs: Mapping[str, Times] = field(default_factory=dict)
+    """For each source that was used, the issue time of each row's run, or NaT for none.
+
+    A hindcast's is `ALWAYS`.
+    """
+    unverified: tuple[str, ...] = ()
+    """The sources that were blended by default weights, since the fit had too few of their runs."""

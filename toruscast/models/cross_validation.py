@@ -4,20 +4,23 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
 from toruscast.circular.angles import Floats, circular_median, to_degrees
-from toruscast.circular.link import Reals
+from toruscast.data.as_of import Values
+from toruscast.data.conventions import Label
+from toruscast.data.guidance import MAX_SOURCES, Guidance
 from toruscast.data.observations import Pairs
 from toruscast.data.pairing import tolerance
 from toruscast.data.thinning import spread_rows
 from toruscast.forecast.distribution import Degrees, ErrorTable
 from toruscast.forecast.scores import absolute_error
 from toruscast.models.options import ModelName
+from toruscast.models.skill import SourceScores
 from toruscast.models.training import MIN_PAIRS
 from toruscast.records import Integer, PerAngle, Record
 
@@ -53,6 +56,12 @@ class Validation(Record):
     """The error of "no change" on the same rows, in degrees."""
     constant: Errors | None = None
     """The error of the best constant direction, held out likewise. None in format 1."""
+    guidance: dict[Label, PerAngle[SourceScores | None]] = Field(
+        default_factory=dict, max_length=MAX_SOURCES
+    )
+    """For each source, this model beside its raw runs."""
+    upper_bound: bool = False
+    """True where a source is a hindcast: forecasts from live runs will be worse than these."""
     candidates: Annotated[tuple[Candidate, ...], Field(max_length=2)]
     """Each model that was tried."""
     error_table: Tables
@@ -61,7 +70,13 @@ class Validation(Record):
     """How the errors of "no change" are distributed."""
 
     @classmethod
-    def of(cls, held_out: Mapping[ModelName, Sequence["HeldOut"]], chosen: ModelName) -> Self:
+    def of(
+        cls,
+        held_out: Mapping[ModelName, Sequence["HeldOut"]],
+        chosen: ModelName,
+        guidance: Mapping[str, Guidance],
+        lead: timedelta | None,
+    ) -> Self:
         """Score each candidate's held-out forecasts."""
         own = held_out[chosen]
         persistence = [each.persistence() for each in own]
@@ -71,6 +86,14 @@ class Validation(Record):
             error=_mean_errors(own),
             persistence=_mean_errors(persistence),
             constant=_mean_errors([each.constant() for each in own]),
+            guidance={
+                name: PerAngle[SourceScores | None].of(
+                    {one.angle: one.beside(runs, lead) for one in own}
+                )
+                for name, runs in guidance.items()
+                if lead
+            },
+            upper_bound=chosen == "anchored" and any(runs.hindcast for runs in guidance.values()),
             candidates=tuple(
                 Candidate(model=name, error=_mean_errors(each)) for name, each in held_out.items()
             ),
@@ -101,9 +124,9 @@ class Folds:
     training: NDArray[np.bool_]
     """Shape (folds, rows)."""
 
-    def held_out(self, by_fold: Reals) -> Reals:
+    def held_out(self, by_fold: Values) -> Values:
         """From values of shape (folds, rows), each row's from the fold that did not see it."""
-        return by_fold[self.block, np.arange(len(self.block))]
+        return cast(Values, by_fold[self.block, np.arange(len(self.block))])
 
 
 class HeldOut(NamedTuple):
@@ -121,6 +144,12 @@ class HeldOut(NamedTuple):
     @property
     def mae(self) -> float:
         return float(self.errors.mean())
+
+    def beside(self, runs: Guidance, lead: timedelta) -> SourceScores | None:
+        time, angle = np.asarray(self.pairs.time), self.angle
+        raw = runs.raw(angle, time, lead)
+        by_row = SourceScores.by_row(self.forecast, self.pairs.y[angle], raw, self.pairs.x[angle])
+        return SourceScores.of_rows(time, by_row, lead, hindcast=runs.hindcast)
 
     def persistence(self) -> "HeldOut":
         return self._replace(forecast=self.pairs.x[self.angle])

@@ -46,13 +46,14 @@ def fit(
     selection, held_out = None, dict[ModelName, list[HeldOut]]()
     if "anchored" in options.candidates:
         selection = select(training, options, stage(progress, 0, 0.8 * halfway))
-        held_out["anchored"] = selection.held_out()
+        held_out["anchored"] = selection.held_out
     if "mobius" in options.candidates:
         trying = stage(progress, 0.8 * halfway if selection else 0, halfway)
         held_out["mobius"] = _mobius_held_out(training.paired.pairs, options, trying)
     held_out = {name: each for name, each in held_out.items() if each}
     chosen = _best(held_out, training) if held_out else options.candidates[0]
-    validation = Validation.of(held_out, chosen) if held_out else None
+    guidance = training.series.guidance if training.series else {}
+    validation = Validation.of(held_out, chosen, guidance, options.lead) if held_out else None
     finishing = stage(progress, halfway, 1)
     if selection and chosen == "anchored":
         model: AnyModel = refit(selection, training, validation, options, finishing)

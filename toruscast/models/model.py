@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, wrap
+from toruscast.data.as_of import latest
 from toruscast.data.conventions import Described
 from toruscast.data.observations import Series, Times
 from toruscast.errors import InputError
@@ -30,6 +31,8 @@ class Answer(NamedTuple):
     distribution: Distribution
     missing: Mapping[str, int]
     """Counted on the rows that have every direction."""
+    runs: Mapping[str, Times] = {}
+    unverified: tuple[str, ...] = ()
 
 
 class Model(Described):
@@ -65,11 +68,13 @@ class Model(Described):
         level: float = 0.9,
         partial: bool = False,
         start: np.datetime64 | None = None,
+        at: Times | None = None,
     ) -> Forecast:
         """Forecast from each row, using that row and earlier ones only.
 
         A row that lacks an angle gives NaN; with `partial`, the angle that it has is still
-        forecast. Rows of a series before `start` serve only as history.
+        forecast. Rows of a series before `start` serve only as history. With `at`, forecasts are
+        issued at those rising times, from what was known by each, and not at the rows.
         """
         if not 0 < level < 1:
             raise InputError(f"level: {level} is no probability; give one such as 0.9.")
@@ -78,6 +83,7 @@ class Model(Described):
             require_radians(x)
             return self._forecast(self._from_angles(x, partial), level, partial, None)
         times = data.time if start is None else data.time[data.time.searchsorted(start) :]
+        times = times if at is None else np.asarray(at, "datetime64[s]")
         return self._forecast(self._from_series(data, times, partial), level, partial, times)
 
     def predict_newest(self, series: Series, *, level: float = 0.9) -> Forecast:
@@ -103,28 +109,38 @@ class Model(Described):
         return Answer(x, Distribution(centre, tables, table), {})
 
     def _from_series(self, series: Series, times: Times, partial: bool) -> Answer:
-        """At the last rows of the series, whose times are given."""
-        return self._from_angles(np.array(series.angles)[:, len(series) - len(times) :], partial)
+        """At any rising times."""
+        series = series.between(times[0], None) if len(times) else series
+        present = [latest(series.time, angle, times, 0) for angle in series.angles]
+        return self._from_angles(np.array(present), partial)
 
     def _forecast(
         self, answer: Answer, level: float, partial: bool, time: Times | None
     ) -> Forecast:
-        present, distribution, missing = answer
-        absent = np.isnan(present)
+        distribution, missing, absent = (
+            answer.distribution,
+            answer.missing,
+            np.isnan(answer.present),
+        )
         if np.count_nonzero(absent):
-            lacking = {name: absent[ANGLE_NAMES.index(name)] for name in self.forecasts}
-            counts = {name: int(rows.sum()) for name, rows in lacking.items() if rows.any()}
+            angles = [ANGLE_NAMES.index(name) for name in self.forecasts]
+            counts = {ANGLE_NAMES[a]: int(absent[a].sum()) for a in angles if absent[a].any()}
             missing = counts | dict(missing)
-            void = absent if partial else np.any(list(lacking.values()), axis=0)
-            distribution = distribution._replace(centre=np.where(void, np.nan, distribution.centre))
-        angles, lead = distribution.centre, self.options.lead
+            if not partial:
+                void = np.isnan(distribution.centre[angles]).any(axis=0)
+                distribution = distribution._replace(
+                    centre=np.where(void, np.nan, distribution.centre)
+                )
+        centre, lead = distribution.centre, self.options.lead
         arcs = None if self.validation is None else distribution.half_width(level)
         return Forecast(
-            Angles(angles[0], angles[1]),
+            Angles(centre[0], centre[1]),
             None if arcs is None else Angles(arcs[0], arcs[1]),
             level,
             distribution,
             time,
             None if time is None or lead is None else time + np.timedelta64(lead, "s"),
             missing,
+            answer.runs,
+            answer.unverified,
         )

@@ -32,21 +32,25 @@ class Verified(NamedTuple):
     persistence: Floats
     climatology: Floats
     calm: Mask
+    raw: dict[str, Floats]
+    """What each source's newest run said."""
+
+    def scored(self, angle: int) -> Mask:
+        """Calm rows do not count for theta."""
+        return np.asarray(~np.isnan(self.forecast[angle]) & ~(self.calm & (angle == 1)))
 
 
 def verify(plan: Plan, split: Split, progress: Progress) -> Verified:
     model = fit(split.training, split.options, progress=stage(progress, 0, 0.9))
     time, observed = np.asarray(split.test.time), np.array(split.test.y)
-    known = plan.series.between(None, time[-1] + 1)
-    issued = model.predict(known, level=plan.options.level, partial=True, start=time[0])
-    rows = np.asarray(issued.time).searchsorted(time)
-    forecast = np.where(np.isnan(observed), np.nan, issued.angles.take(rows))
+    issued = model.predict(plan.series, level=plan.options.level, partial=True, at=time)
+    forecast = np.where(np.isnan(observed), np.nan, issued.angles)
     progress(0.9)
     arcs, scores = np.full_like(observed, np.nan), absolute_error(forecast, observed)
     if issued.arcs is not None:
-        arcs, members = np.array(issued.arcs.take(rows)), issued.distribution.members(_MEMBERS)
+        arcs, members = np.array(issued.arcs), issued.distribution.members(_MEMBERS)
         for angle, scored in enumerate(~np.isnan(forecast)):
-            scores[angle, scored] = crps(members[angle, rows[scored]], observed[angle, scored])
+            scores[angle, scored] = crps(members[angle, scored], observed[angle, scored])
     usual = [[_usual_direction(angle)] for angle in split.training.angles]
     return Verified(
         model=model,
@@ -58,6 +62,10 @@ def verify(plan: Plan, split: Split, progress: Progress) -> Verified:
         persistence=np.array(split.test.x),
         climatology=np.broadcast_to(usual, observed.shape),
         calm=_calm(plan.series, time, split, plan.options.calm_threshold),
+        raw={
+            name: np.array([runs.raw(angle, time, split.lead) for angle in range(2)])
+            for name, runs in plan.series.guidance.items()
+        },
     )
 
 

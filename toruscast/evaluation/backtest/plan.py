@@ -5,6 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from toruscast.data.observations import Pairs, Series, Times, as_instant
 from toruscast.data.pairing import tolerance
@@ -13,9 +14,11 @@ from toruscast.evaluation.backtest.records import BacktestOptions
 from toruscast.features.input_settings import WIND_SPEED
 from toruscast.models.fitting import check_fit
 from toruscast.models.options import FitOptions, ModelOptions
+from toruscast.models.skill import block_length
 from toruscast.models.training import pairing_for, require_both_directions
 
 MAX_PARTS = 2000
+MAX_KEPT_ROWS = 1_000_000
 
 _LONG_GAP = np.timedelta64(7, "D")
 # With a smaller share of complete rows, the two directions are reported apart.
@@ -68,6 +71,11 @@ class Plan:
                 f"step: {plan.origins:,} origins at {len(options.leads)} leads is more than "
                 f"{MAX_PARTS:,} fits; choose a longer step, fewer leads or a shorter period."
             )
+        if options.every_row and len(time) * len(options.leads) > MAX_KEPT_ROWS:
+            raise InputError(
+                f"every_row: that would keep over {MAX_KEPT_ROWS:,} forecasts; "
+                "choose fewer leads, or send a shorter series."
+            )
         return plan
 
     def __len__(self) -> int:
@@ -113,13 +121,9 @@ class Plan:
                 return
         raise InputError(f"leads: no origin can be scored at {lead}. At the first: {reasons[0]}")
 
-    def block_length(self, lead: timedelta) -> np.timedelta64:
-        """Errors this far apart are taken as independent: the life of a weather system.
-
-        A short period gets shorter blocks, but none under two leads.
-        """
-        period = self.end - self.start
-        return max(min(np.timedelta64(3, "D"), period // 10), period // 2000, 2 * seconds(lead))
+    def blocks(self, time: Times, lead: timedelta) -> NDArray[np.int64]:
+        """The block of each issue time, for the intervals of skill."""
+        return np.asarray((time - self.start) // block_length(self.end - self.start, lead))
 
 
 def _without_strays(time: Times, options: BacktestOptions) -> Times:

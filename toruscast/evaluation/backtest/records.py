@@ -3,8 +3,9 @@
 from datetime import timedelta
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, StrictBool
 
+from toruscast.data.conventions import UNDESCRIBED, Described
 from toruscast.models.options import (
     MAX_BOOTSTRAP,
     Duration,
@@ -14,8 +15,9 @@ from toruscast.models.options import (
     ModelOptions,
     Span,
 )
+from toruscast.models.skill import Skill as Skill
+from toruscast.models.skill import SourceScores
 from toruscast.models.training import MIN_PAIRS
-from toruscast.models.uncertainty import Interval
 from toruscast.records import Integer, Number, PerAngle, Record, UtcTime
 
 
@@ -44,17 +46,8 @@ class BacktestOptions(ModelOptions):
     """Skip an origin with fewer pairs to score."""
     bootstrap: Annotated[Integer, Field(ge=0, le=MAX_BOOTSTRAP)] = 1000
     """Resamples for the intervals of skill. Under 20 gives none."""
-
-
-class Skill(Record):
-    """How much lower the mean absolute error is than that of a reference forecast."""
-
-    reference_mae: float
-    """The reference's mean absolute error on the same rows."""
-    value: float | None
-    """1 − MAE/reference MAE: 0 is no better, 1 is perfect. None where the reference is perfect."""
-    interval: Interval | None
-    """A 95% block-bootstrap interval. None for too short a period."""
+    every_row: StrictBool = False
+    """Keep every scored forecast in `trace`, and not a sample for drawing."""
 
 
 class Scores(Record):
@@ -114,13 +107,15 @@ class LeadResult(Record):
     lead: Duration
     scores: PerAngle[Scores | None]
     """None for a direction that the station lacks, or where every row was calm."""
+    guidance: dict[str, PerAngle[SourceScores | None]] = Field(default_factory=dict)
+    """For each source, the forecasts beside its raw runs."""
     calm_rows: int
     """Rows left out of theta's scores by `calm_threshold`."""
     folds: list[Fold]
     skipped_folds: int
     """Origins with too few pairs, or with a stuck sensor."""
     trace: Trace
-    """The whole period, thinned to at most 1,000 rows."""
+    """The whole period, thinned to at most 1,000 rows unless `every_row` is set."""
     recent: Trace
     """The last 14 days, in at most 400 rows."""
 
@@ -131,6 +126,10 @@ class BacktestResult(Record):
     options: BacktestOptions
     leads: list[LeadResult]
     """Shortest lead first."""
+    upper_bound: bool = False
+    """True where a source is a hindcast: forecasts from live runs will be worse than these."""
+    description: Described = UNDESCRIBED
+    """What the two angles are."""
 
 
 class Block(Record):
@@ -138,7 +137,7 @@ class Block(Record):
 
     block: int
     sums: list[float]
-    """In the order of `Totals`."""
+    """In the order of `Totals`, or for a source of `SourceScores.by_row`."""
 
 
 class Outcome(Record):
@@ -146,6 +145,7 @@ class Outcome(Record):
 
     fold: Fold
     totals: PerAngle[list[Block]]
+    guidance: dict[str, PerAngle[list[Block]]] = Field(default_factory=dict)
     calm_rows: int
     trace: Trace
 

@@ -17,8 +17,10 @@ from toruscast.evaluation.backtest.records import (
     Outcome,
     Scores,
 )
-from toruscast.evaluation.backtest.totals import block_totals, pooled, scores
+from toruscast.evaluation.backtest.totals import block_totals, joined, scores, source_totals
 from toruscast.evaluation.backtest.traces import fold_trace, whole_and_recent
+from toruscast.forecast.scores import Totals
+from toruscast.models.skill import SourceScores
 from toruscast.progress import Progress, no_progress, stage
 from toruscast.records import PerAngle
 
@@ -59,7 +61,7 @@ def run_backtest_part(
     except InputError:
         return BacktestPart(index=index, outcome=None)
     verified = verify(plan, split, progress)
-    blocks = (verified.time - plan.start) // plan.block_length(split.lead)
+    blocks = plan.blocks(verified.time, split.lead)
     phi, theta = (block_totals(verified, angle, blocks) for angle in range(2))
     fold = Fold(
         origin=as_datetime(split.origin),
@@ -73,8 +75,14 @@ def run_backtest_part(
     outcome = Outcome(
         fold=fold,
         totals=PerAngle[list[Block]](phi=phi, theta=theta),
+        guidance={
+            source: PerAngle[list[Block]].of(
+                {a: source_totals(verified, source, a, blocks) for a in range(2)}
+            )
+            for source in verified.raw
+        },
         calm_rows=int(verified.calm.sum()),
-        trace=fold_trace(verified, split.lead, trace_rows),
+        trace=fold_trace(verified, split.lead, None if options.every_row else trace_rows),
     )
     return BacktestPart(index=index, outcome=outcome)
 
@@ -91,21 +99,36 @@ def merge_backtest(
     leads = []
     for done, lead in enumerate(options.leads):
         progress(done / len(options.leads))
-        leads.append(_merge_lead(lead, [outcomes[index] for index in plan.parts_of(lead)], options))
-    return BacktestResult(options=options, leads=leads)
+        leads.append(_merge_lead(lead, [outcomes[index] for index in plan.parts_of(lead)], plan))
+    hindcast = any(runs.hindcast for runs in series.guidance.values())
+    return BacktestResult(
+        options=options,
+        leads=leads,
+        upper_bound=hindcast and "anchored" in options.candidates,
+        description=series.description,
+    )
 
 
-def _merge_lead(
-    lead: timedelta, outcomes: list[Outcome | None], options: BacktestOptions
-) -> LeadResult:
+def _merge_lead(lead: timedelta, outcomes: list[Outcome | None], plan: Plan) -> LeadResult:
+    options = plan.options
     scored = [outcome for outcome in outcomes if outcome is not None]
-    trace, recent = whole_and_recent([outcome.trace for outcome in scored])
+    trace, recent = whole_and_recent([outcome.trace for outcome in scored], options.every_row)
+
+    def beside(source: str, angle: int) -> SourceScores | None:
+        sums = joined([block for each in scored for block in each.guidance[source].both[angle]])
+        hindcast = plan.series.guidance[source].hindcast
+        return SourceScores.of_blocks(sums, hindcast, options.bootstrap, options.seed)
+
     return LeadResult(
         lead=lead,
         scores=PerAngle[Scores | None](
             phi=scores([block for each in scored for block in each.totals.phi], options),
             theta=scores([block for each in scored for block in each.totals.theta], options),
         ),
+        guidance={
+            source: PerAngle[SourceScores | None](phi=beside(source, 0), theta=beside(source, 1))
+            for source in plan.series.guidance
+        },
         calm_rows=sum(outcome.calm_rows for outcome in scored),
         folds=[outcome.fold for outcome in scored],
         skipped_folds=len(outcomes) - len(scored),
@@ -115,5 +138,5 @@ def _merge_lead(
 
 
 def _means(phi: list[Block], theta: list[Block], name: str) -> PerAngle[float | None]:
-    totals = enumerate(map(pooled, (phi, theta)))
+    totals = enumerate(Totals.summing(joined(blocks)) for blocks in (phi, theta))
     return PerAngle[float | None].of({angle: getattr(sums, name) for angle, sums in totals if sums})

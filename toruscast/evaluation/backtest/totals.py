@@ -1,22 +1,17 @@
 """Scores from sums over blocks of time, so that a part stays small however many rows it has."""
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import Floats
+from toruscast.circular.angles import Floats, Mask
 from toruscast.evaluation.backtest.fold import Verified
-from toruscast.evaluation.backtest.records import BacktestOptions, Block, Scores, Skill
-from toruscast.forecast.scores import Totals, skill
-from toruscast.models.uncertainty import LEVEL, Interval, resample_rows
-
-_MIN_BLOCKS = 5
-_MIN_RESAMPLES = 20
+from toruscast.evaluation.backtest.records import BacktestOptions, Block, Scores
+from toruscast.forecast.scores import Totals
+from toruscast.models.skill import Skill, SourceScores, by_block
 
 
 def block_totals(verified: Verified, angle: int, blocks: NDArray[np.int64]) -> list[Block]:
-    """One direction's sums, given the block of each row. Calm rows do not count for theta."""
+    """One direction's sums, given the block of each row."""
     by_row = Totals.by_row(
         verified.forecast[angle],
         verified.observed[angle],
@@ -25,27 +20,41 @@ def block_totals(verified: Verified, angle: int, blocks: NDArray[np.int64]) -> l
         climatology=verified.climatology[angle],
         crps=verified.crps[angle],
     )
-    scored = ~np.isnan(verified.forecast[angle]) & ~(verified.calm & (angle == 1))
-    keys, sums = _by_block(blocks[scored], by_row[scored])
+    return _blocks(by_row, verified.scored(angle), blocks)
+
+
+def source_totals(
+    verified: Verified, source: str, angle: int, blocks: NDArray[np.int64]
+) -> list[Block]:
+    """The same beside a source's raw runs, on the rows that had one."""
+    raw = verified.raw[source][angle]
+    by_row = SourceScores.by_row(
+        verified.forecast[angle], verified.observed[angle], raw, verified.persistence[angle]
+    )
+    return _blocks(by_row, verified.scored(angle) & ~np.isnan(raw), blocks)
+
+
+def _blocks(by_row: Floats, scored: Mask, blocks: NDArray[np.int64]) -> list[Block]:
+    keys, sums = by_block(blocks[scored], by_row[scored])
     return [Block(block=key, sums=row) for key, row in zip(keys, sums.tolist(), strict=True)]
 
 
-def _by_block(blocks: NDArray[np.int64], values: Floats) -> tuple[list[int], Floats]:
-    keys, firsts = np.unique(blocks, return_index=True)
-    return keys.tolist(), np.add.reduceat(values, firsts)
-
-
-def pooled(blocks: Iterable[Block]) -> Totals | None:
-    """The sums over all blocks. None where there are none."""
-    return Totals.summing([each.sums for each in blocks])
+def joined(blocks: list[Block]) -> Floats:
+    """The sums of blocks in time order, one row for each. Two folds may share a block."""
+    keys = np.array([each.block for each in blocks], np.int64)
+    return by_block(keys, np.array([each.sums for each in blocks]))[1]
 
 
 def scores(blocks: list[Block], options: BacktestOptions) -> Scores | None:
-    """The scores of blocks in time order. Two folds may share a block."""
-    totals = pooled(blocks)
+    sums = joined(blocks)
+    totals = Totals.summing(sums)
     if totals is None:
         return None
-    resamples = _resample(blocks, options)
+    columns = dict(zip(Totals._fields, sums.T, strict=True))
+    persistence, climatology = (
+        Skill.of(totals.rows, columns["error"], columns[name], options.bootstrap, options.seed)
+        for name in ("reference_error", "climatology_error")
+    )
     return Scores(
         rows=round(totals.rows),
         bias=totals.bias,
@@ -55,29 +64,6 @@ def scores(blocks: list[Block], options: BacktestOptions) -> Scores | None:
         crps=totals.degrees(totals.crps),
         coverage=totals.coverage,
         half_width=totals.mean_half_width,
-        persistence=_skill(totals, resamples, "reference_error"),
-        climatology=_skill(totals, resamples, "climatology_error"),
-    )
-
-
-def _resample(blocks: list[Block], options: BacktestOptions) -> list[Totals]:
-    keys, rows = np.array([each.block for each in blocks]), np.array([each.sums for each in blocks])
-    _, sums = _by_block(keys, rows)
-    if len(sums) < _MIN_BLOCKS:
-        return []
-    picks = resample_rows(len(sums), 1, options.bootstrap, options.seed)
-    return [Totals(*(np.bincount(rows, minlength=len(sums)) @ sums).tolist()) for rows in picks]
-
-
-def _skill(totals: Totals, resamples: list[Totals], reference: str) -> Skill:
-    values = (skill(each.error, getattr(each, reference)) for each in resamples)
-    defined = [value for value in values if value is not None]
-    interval = None
-    if len(defined) >= _MIN_RESAMPLES:
-        lower, upper = np.quantile(defined, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
-        interval = Interval(lower=lower, upper=upper)
-    return Skill(
-        reference_mae=totals.degrees(getattr(totals, reference)),
-        value=skill(totals.error, getattr(totals, reference)),
-        interval=interval,
+        persistence=persistence,
+        climatology=climatology,
     )

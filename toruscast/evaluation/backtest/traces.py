@@ -18,12 +18,13 @@ _RECENT_ROWS = 400
 _RECENT = timedelta(days=14)
 
 
-def fold_trace(verified: Verified, lead: timedelta, size: int) -> Trace:
-    """At most `size` of a fold's rows."""
-    rows = _thinned(0, len(verified.time), size)
-    unscored = np.isnan(verified.forecast[:, rows])
+def fold_trace(verified: Verified, lead: timedelta, size: int | None) -> Trace:
+    """At most `size` of a fold's rows, to a tenth of a degree; or with None all, to a millionth."""
+    rows = _thinned(0, len(verified.time), size or len(verified.time))
+    unscored = ~np.array([verified.scored(angle)[rows] for angle in range(2)])
     rounded = (
-        from_radians(getattr(verified, name)[:, rows], "degrees", decimals=1) for name in _COLUMNS
+        from_radians(getattr(verified, name)[:, rows], "degrees", decimals=1 if size else 6)
+        for name in _COLUMNS
     )
     columns = [np.where(unscored | np.isnan(each), None, each).tolist() for each in rounded]  # type: ignore[call-overload]
     return Trace(
@@ -35,7 +36,7 @@ def fold_trace(verified: Verified, lead: timedelta, size: int) -> Trace:
     )
 
 
-def whole_and_recent(traces: Sequence[Trace]) -> tuple[Trace, Trace]:
+def whole_and_recent(traces: Sequence[Trace], every_row: bool) -> tuple[Trace, Trace]:
     """The folds' traces joined: thinned over the whole period, and its last days more finely."""
     time = list(chain.from_iterable(trace.valid_time for trace in traces))
     older = sum(time[-1] - moment > _RECENT for moment in time)
@@ -56,7 +57,8 @@ def whole_and_recent(traces: Sequence[Trace]) -> tuple[Trace, Trace]:
         columns = {name: {angle: column(name, angle) for angle in ANGLE_NAMES} for name in _COLUMNS}
         return Trace.model_validate({"valid_time": [time[row] for row in rows], **columns})
 
-    return pick(_thinned(0, len(time), _WHOLE_ROWS)), pick(_thinned(older, len(time), _RECENT_ROWS))
+    whole = _thinned(0, len(time), len(time) if every_row else _WHOLE_ROWS)
+    return pick(whole), pick(_thinned(older, len(time), _RECENT_ROWS))
 
 
 def _thinned(first: int, stop: int, size: int) -> list[int]:

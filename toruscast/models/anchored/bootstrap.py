@@ -8,9 +8,10 @@ import numpy as np
 from toruscast.circular.angles import Floats
 from toruscast.models.anchored.descent import FINE_TOLERANCE, RowLoss
 from toruscast.models.anchored.regression import Choice
-from toruscast.models.anchored.rule import Coefficients, by_name
+from toruscast.models.anchored.rule import Coefficients
 from toruscast.models.options import FitOptions
 from toruscast.models.uncertainty import MIN_RESAMPLES, Uncertainty, block_length, resample_rows
+from toruscast.models.widths import by_name
 from toruscast.progress import Progress, stage
 from toruscast.records import PerAngle
 

@@ -21,6 +21,7 @@ from toruscast.features.wind import wind_vector
 from toruscast.forecast.distribution import Distribution
 from toruscast.models.anchored.present import CHUNK, PresentRules
 from toruscast.models.anchored.rule import Coefficients, Rule, RuleBook
+from toruscast.models.blend import Blending
 from toruscast.models.model import Answer, Model
 from toruscast.models.training import Training
 from toruscast.models.uncertainty import Uncertainty
@@ -37,6 +38,8 @@ class AnchoredModel(Model):
     """The rule for a row that has every input. None for a direction that is not forecast."""
     fallbacks: PerAngle[Fallbacks]
     """Rules that need less, in order of preference."""
+    blending: PerAngle[Blending] = PerAngle[Blending](phi=Blending(), theta=Blending())
+    """How neighbours and weather models' runs improve on those rules."""
     reading: InputSettings = InputSettings()
     """How a series is read."""
     standard_errors: PerAngle[Coefficients | None] | None = None
@@ -74,38 +77,43 @@ class AnchoredModel(Model):
 
     def _from_angles(self, x: Floats, partial: bool) -> Answer:
         if partial or len(self._rules) == 1:
-            distribution = self._apply(self._features(Angles(*x)))
+            distribution = _both(self._by_rules(Angles(*x)))
         else:
             distribution = self._present.apply(x)
-        rows = int(np.count_nonzero(self._complete(x))) if self._wanted else 0
-        return Answer(x, distribution, dict.fromkeys(self._wanted, rows) if rows else {})
+        rows = int(np.count_nonzero(self._complete(x))) if self._wanted_besides else 0
+        return Answer(x, distribution, dict.fromkeys(self._wanted_besides, rows) if rows else {})
 
     def _from_series(self, series: Series, times: Times, partial: bool) -> Answer:
-        """At any rising times."""
         answers = [
             self._from_past(Past(series, chunk, self.options.lead or timedelta(), self.reading))
             for chunk in np.array_split(times, 1 + len(times) // (2 * CHUNK))
         ]
+        runs = {name: np.hstack([each.runs[name] for each in answers]) for name in answers[0].runs}
+        runs = {name: issued for name, issued in runs.items() if not np.isnat(issued).all()}
+        judged = {name for blending in self.blending.both for name in blending.corrections}
         return Answer(
             np.hstack([answer.present for answer in answers]),
             Distribution.concatenate([answer.distribution for answer in answers]),
             dict(sum((Counter(answer.missing) for answer in answers), Counter())),
+            runs,
+            tuple(name for name in runs if name not in judged),
         )
 
     def _from_past(self, past: Past) -> Answer:
+        found, lacking, runs = self._by_rules(past), dict(self._lacks(past)), dict[str, Times]()
+        for angle in found if self.options.lead else ():
+            blending = self.blending.both[angle]
+            if past.series.guidance or blending.wanted:
+                found[angle], used, missing = blending.apply(past, angle, found[angle])
+                runs |= {name: np.fmax(each, runs.get(name, each)) for name, each in used.items()}
+                lacking |= {name: rows | lacking.get(name, False) for name, rows in missing.items()}
         present = np.array(past.present)
         complete = self._complete(present)
-        missing = {name: int(np.count_nonzero(rows & complete)) for name, rows in self._lacks(past)}
-        return Answer(present, self._apply(self._features(past)), missing)
+        counts = {name: int(np.count_nonzero(rows & complete)) for name, rows in lacking.items()}
+        return Answer(present, _both(found), counts, runs)
 
-    def _features(self, given: Angles | Past) -> dict[int, FeatureSet]:
-        return {angle: build_features(View(angle, given)) for angle in self._rules}
-
-    def _apply(self, features: dict[int, FeatureSet]) -> Distribution:
-        found = {angle: self._books[angle].apply(each) for angle, each in features.items()}
-        some = next(iter(found.values()))
-        none = some._replace(centre=np.full_like(some.centre, np.nan))
-        return Distribution.stack([found.get(angle, none) for angle in range(2)])
+    def _by_rules(self, given: Angles | Past) -> dict[int, Distribution]:
+        return {a: book.apply(build_features(View(a, given))) for a, book in self._books.items()}
 
     def _complete(self, present: Floats) -> Mask:
         return Angles(present[0], present[1]).having(self.forecasts)
@@ -133,9 +141,19 @@ class AnchoredModel(Model):
 
     @cached_property
     def _wanted(self) -> list[str]:
-        """What the model uses besides the present angles."""
+        """What the rules use besides the present angles."""
         uses_history = any("history" in r.needs for rules in self._rules.values() for r in rules)
         return ["history", *self.reading.scales] if uses_history else []
+
+    @cached_property
+    def _wanted_besides(self) -> list[str]:
+        return [*self._wanted, *(name for each in self.blending.both for name in each.wanted)]
+
+
+def _both(by_angle: dict[int, Distribution]) -> Distribution:
+    some = next(iter(by_angle.values()))
+    none = some._replace(centre=np.full_like(some.centre, np.nan))
+    return Distribution.stack([by_angle.get(angle, none) for angle in range(2)])
 
 
 @lru_cache(maxsize=128)

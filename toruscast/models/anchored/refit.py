@@ -13,13 +13,14 @@ from toruscast.models.anchored.bootstrap import bootstrap
 from toruscast.models.anchored.descent import FINE_TOLERANCE, RowLoss
 from toruscast.models.anchored.model import AnchoredModel, Fallbacks
 from toruscast.models.anchored.regression import Choice, Regression
-from toruscast.models.anchored.rule import Rule, by_name
+from toruscast.models.anchored.rule import Rule
 from toruscast.models.anchored.selection import DirectionSelection, Selection
-from toruscast.models.anchored.widths import fit_widths
+from toruscast.models.blend import Blending
 from toruscast.models.cross_validation import Validation
 from toruscast.models.losses import Loss, LossTerms
 from toruscast.models.options import FitOptions
 from toruscast.models.training import Training
+from toruscast.models.widths import by_name, fit_widths
 from toruscast.progress import Progress, stage
 from toruscast.records import PerAngle
 
@@ -48,6 +49,7 @@ def refit(
         validation=validation,
         parameters=PerAngle[Rule | None].of({angle: each[0] for angle, each in rules.items()}),
         fallbacks=PerAngle[Fallbacks].of({angle: rules.get(angle, ())[1:] for angle in (0, 1)}),
+        blending=PerAngle[Blending].of({a: selection.blending.get(a, Blending()) for a in (0, 1)}),
         reading=_used(selection.settings, [rule for each in rules.values() for rule in each]),
         standard_errors=errors,
         uncertainty=uncertainty,

@@ -11,10 +11,8 @@ from toruscast.circular.angles import Floats, wrap
 from toruscast.circular.link import Phasors, swing
 from toruscast.features.feature_set import FeatureSet, stack
 from toruscast.forecast.distribution import Distribution, ErrorTable
+from toruscast.models.widths import Coefficient, ComplexByName, Widths
 from toruscast.records import Number, Record
-
-Coefficient = Annotated[Number, Field(ge=-1e9, le=1e9)]
-ComplexByName = Annotated[dict[str, tuple[Coefficient, Coefficient]], Field(max_length=100)]
 
 
 class Coefficients(Record):
@@ -24,16 +22,6 @@ class Coefficients(Record):
     """In radians."""
     terms: ComplexByName = Field(default_factory=dict)
     """The real and imaginary part of β, for each term. With none, this is persistence."""
-
-
-class Widths(Record):
-    """Arcs. The table's tan(half-width/2) is multiplied by exp(offset + Re Σ γ·condition)."""
-
-    table: ErrorTable
-    """The held-out errors, brought to average conditions."""
-    offset: Coefficient = 0.0
-    conditions: ComplexByName = Field(default_factory=dict)
-    """The real and imaginary part of γ, for each condition. With none, the width is fixed."""
 
 
 class Rule(Coefficients):
@@ -72,12 +60,6 @@ class Rule(Coefficients):
         """β, then γ, for these columns. Shape (2, names)."""
         parts = (self.terms, self.widths.conditions if self.widths else {})
         return np.array([[complex(*part.get(name, ())) for name in names] for part in parts])
-
-
-def by_name(names: Sequence[str], values: NDArray[np.complex128]) -> dict[str, tuple[float, float]]:
-    """Six decimals move a forecast by under a thousandth of a degree, and keep a model small."""
-    rounded = np.round(values, 6).tolist()
-    return {name: (value.real, value.imag) for name, value in zip(names, rounded, strict=True)}
 
 
 def turned(anchor: Floats, offset: Floats, pull: Phasors) -> Floats:

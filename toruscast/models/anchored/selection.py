@@ -14,6 +14,7 @@ from toruscast.features.feature_set import FeatureSet, Needs, View
 from toruscast.features.input_settings import InputSettings
 from toruscast.features.past import Past
 from toruscast.models.anchored.regression import Choice, Regression
+from toruscast.models.blend import Blending, fit_blending
 from toruscast.models.cross_validation import HeldOut, blocked_folds, sample
 from toruscast.models.losses import Loss
 from toruscast.models.options import FitOptions
@@ -55,16 +56,15 @@ class Selection:
     settings: InputSettings
     directions: dict[int, DirectionSelection]
     """By angle: 0 for phi and 1 for theta."""
-
-    def held_out(self) -> list[HeldOut]:
-        """Empty where there are too few rows to hold any out."""
-        return [each for one in self.directions.values() if (each := one.held_out())]
+    blending: dict[int, Blending]
+    held_out: list[HeldOut]
+    """The final forecasts. Empty where there are too few rows to hold any out."""
 
 
 def select(training: Training, options: FitOptions, progress: Progress) -> Selection:
     """Choose the terms and penalties of each direction that the training rows have."""
     loss = Loss(options.loss or "absolute", options.radius_ratio)
-    settings, directions = input_settings(training, options), {}
+    selection = Selection(loss, input_settings(training, options), {}, {}, [])
     rows = {angle: sample(training.of(angle), options.seed) for angle in training.angles}
     folds = {angle: blocked_folds(pairs, options.lead) for angle, pairs in rows.items()}
     # A direction with too few rows to be tested must not cost the other one its arcs.
@@ -73,7 +73,7 @@ def select(training: Training, options: FitOptions, progress: Progress) -> Selec
         progress(done / len(angles))
         pairs, series, lead = rows[angle], training.series, options.lead
         timed = series is not None and pairs.time is not None and lead is not None
-        given = Past(series, pairs.time, lead, settings) if timed else pairs.x  # type: ignore[arg-type]
+        given = Past(series, pairs.time, lead, selection.settings) if timed else pairs.x  # type: ignore[arg-type]
         turns = difference(pairs.y[angle], pairs.x[angle])
         # Rounding alone would decide which way a half turn goes, and differently once rotated.
         turns[turns < 1e-9 - np.pi] = np.pi
@@ -86,8 +86,14 @@ def select(training: Training, options: FitOptions, progress: Progress) -> Selec
             _effective_sample_size(turns, pairs, lead),
         )
         climbing = stage(progress, done / len(angles), (done + 1) / len(angles))
-        directions[angle] = DirectionSelection(pairs, regression, _climb(regression, climbing))
-    return Selection(loss, settings, directions)
+        direction = DirectionSelection(pairs, regression, _climb(regression, climbing))
+        selection.directions[angle], held_out = direction, direction.held_out()
+        if held_out and isinstance(given, Past):
+            selection.blending[angle], held_out = fit_blending(
+                given, held_out, stage(climbing, 1, 1)
+            )
+        selection.held_out.extend([held_out] if held_out else [])
+    return selection
 
 
 def input_settings(training: Training, options: FitOptions) -> InputSettings:

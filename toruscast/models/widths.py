@@ -1,17 +1,47 @@
 """Learn how the size of an error follows the conditions."""
 
+from collections.abc import Sequence
+from typing import Annotated
+
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
 
 from toruscast.circular.angles import Floats, Mask
 from toruscast.features.feature_set import Columns, stack
 from toruscast.forecast.distribution import ErrorTable, widen
-from toruscast.models.anchored.rule import Widths, by_name
 from toruscast.models.cross_validation import Folds
 from toruscast.models.optimiser import Members, Quadratic, minimise
+from toruscast.records import Number, Record
 
 _PRIOR_SIZE = 0.5
 _MIN_SAMPLE_SIZE = 50
 _TRIAL_LEVELS = (0.5, 0.8, 0.9, 0.95)
+
+
+Coefficient = Annotated[Number, Field(ge=-1e9, le=1e9)]
+ComplexByName = Annotated[dict[str, tuple[Coefficient, Coefficient]], Field(max_length=100)]
+
+
+class Widths(Record):
+    """Arcs. The table's tan(half-width/2) is multiplied by exp(offset + Re Σ γ·condition)."""
+
+    table: ErrorTable
+    """The held-out errors, brought to average conditions."""
+    offset: Coefficient = 0.0
+    conditions: ComplexByName = Field(default_factory=dict)
+    """The real and imaginary part of γ, for each condition. With none, the width is fixed."""
+
+    def log_factor(self, conditions: Columns, rows: int) -> Floats:
+        slopes = np.array([complex(*slope) for slope in self.conditions.values()])
+        sums = slopes @ stack(conditions, list(self.conditions), rows)
+        return np.asarray(self.offset + sums.real)
+
+
+def by_name(names: Sequence[str], values: NDArray[np.complex128]) -> dict[str, tuple[float, float]]:
+    """Six decimals move a forecast by under a thousandth of a degree, and keep a model small."""
+    rounded = np.round(values, 6).tolist()
+    return {name: (value.real, value.imag) for name, value in zip(names, rounded, strict=True)}
 
 
 def fit_widths(

@@ -1,0 +1,70 @@
+"""Penalised fits of a blend's weights, to many weightings of the rows at once."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from toruscast.circular.angles import Floats, Mask
+from toruscast.circular.link import Phasors, phasor
+from toruscast.features.feature_set import stack
+from toruscast.features.vectors import Vector
+from toruscast.models.losses import Loss
+from toruscast.models.optimiser import Members, Quadratic, minimise
+from toruscast.progress import Progress
+
+_TOLERANCE = 3e-4
+# A sum this short spins, and its few rows must not steer the descent.
+_SHORT = 0.1
+
+
+def fit_weights(
+    vectors: Mapping[str, Vector],
+    rows: Mask,
+    outcome: Floats,
+    training: Mask,
+    sample_size: float,
+    progress: Progress,
+) -> tuple[dict[str, float], Phasors]:
+    """The weights that fit all the `rows`, and the sums by a fit to each row of `training`.
+
+    `outcome` and `training` have a column for each of the rows, which are worth `sample_size`
+    independent ones.
+    """
+    values = stack(
+        {name: v.values[rows] for name, v in vectors.items()}, list(vectors), len(outcome)
+    )
+    defaults, sizes = np.array([(v.default, v.size) for v in vectors.values()]).T
+    free = (sizes > 0) & values.any(axis=1)
+    # Seen from the outcome, the argument of a sum is its residual.
+    seen = values * phasor(-outcome)
+    start, terms = (defaults @ seen).astype(np.complex64), seen[free]
+    real, imag = terms.real.astype(np.float32), terms.imag.astype(np.float32)
+    ridge = 1 / (sample_size * sizes[free] ** 2)
+    shares = np.vstack([training, np.ones(len(outcome))]).astype(np.float32) / len(outcome)
+    loss = Loss("absolute").per_angle
+
+    def objective(changes: Floats, members: Members) -> Quadratic:
+        single = changes.astype(np.float32)
+        along, across = start.real + single @ real, start.imag + single @ imag
+        value, slope, weight = loss(np.arctan2(across, along))
+        square = along * along + across * across
+        steady = np.sqrt(weight * shares[members]) / np.maximum(square, _SHORT**2)
+        pull = slope * shares[members] / np.maximum(square, _SHORT**2)
+        gradient = (pull * along) @ imag.T - (pull * across) @ real.T
+        curvature = np.empty((*changes.shape, changes.shape[1]))
+        for member, (a, b) in enumerate(zip(steady * along, steady * across, strict=True)):
+            jacobian = imag * a - real * b
+            curvature[member] = jacobian @ jacobian.T
+        return Quadratic(
+            np.vecdot(value, shares[members]) + changes**2 @ ridge / 2,
+            gradient + ridge * changes,
+            curvature + np.diag(ridge),
+        )
+
+    weights = np.tile(defaults, (len(shares), 1))
+    if free.any():
+        starts = np.zeros((len(shares), len(ridge)))
+        fits = minimise(objective, starts, tolerance=_TOLERANCE, max_steps=40, progress=progress)
+        weights[:, free] += fits.parameters
+    rounded = zip(vectors, weights[-1].round(5).tolist(), strict=True)
+    return {name: weight for name, weight in rounded if weight}, weights[:-1] @ values

@@ -1,0 +1,161 @@
+"""Learn one direction's blends, on top of the held-out forecasts of the station's own rules."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from toruscast.circular.angles import Floats, Mask
+from toruscast.circular.link import Phasors, phasor
+from toruscast.features.guidance import NO_CORRECTION, Source, guidance_vectors, harmonics
+from toruscast.features.neighbours import is_reporting, neighbour_vectors
+from toruscast.features.past import Past
+from toruscast.features.vectors import Vector
+from toruscast.forecast.scores import absolute_error
+from toruscast.models.blend.blending import Blend, Blending, conditions_of
+from toruscast.models.blend.descent import fit_weights
+from toruscast.models.cross_validation import Folds, HeldOut, blocked_folds
+from toruscast.models.widths import fit_widths
+from toruscast.progress import Progress
+
+# With fewer independent rows than this, the default weights are the better guess.
+_MIN_SAMPLE_SIZE = 40
+# A correction starts out as if this many independent rows had shown that none is needed.
+_CORRECTION_PRIOR = 200
+# The share of error that must be saved before a simpler forecast gives way, or takes over.
+_CLEAR_GAIN = 0.003
+
+
+class _Rows(NamedTuple):
+    """The training rows that have some input."""
+
+    mask: Mask
+    folds: Folds
+    sample_size: float
+
+
+class _Fitted(NamedTuple):
+    blend: Blend
+    rows: Mask
+    forecast: Floats
+    """Held out, and NaN beyond the `rows`."""
+
+
+def fit_blending(past: Past, station: HeldOut, progress: Progress) -> tuple[Blending, HeldOut]:
+    """The blends for the pairs that `station` forecasts, and their own held-out forecasts."""
+    fit = _Fit(past, station, progress)
+    neighbours, neighbour_weights = fit.neighbours()
+    sources = [source for name in past.series.guidance if (source := fit.corrected(name))]
+    singles = [fitted for source in sources if (fitted := fit.blend([source], with_station=True))]
+    useful = sorted(
+        (each for each in singles if fit.gain(each.forecast, fit.forecast) > _CLEAR_GAIN),
+        key=lambda each: -fit.gain(each.forecast, fit.forecast),
+    )
+    if len(useful) > 1:
+        together = [s for s in sources if any(s.name in each.blend.sources for each in useful)]
+        joint = fit.blend(together, with_station=True)
+        if joint and fit.gain(joint.forecast, useful[0].forecast) > 0:
+            useful.insert(0, joint)
+    giving = (source for source in sources if source.gives_direction)
+    alone = [fitted for source in giving if (fitted := fit.blend([source], with_station=False))]
+    alone.sort(key=lambda each: -fit.gain(each.forecast, fit.forecast))
+    blending = Blending(
+        neighbours=neighbours,
+        neighbour_weights=neighbour_weights,
+        corrections={s.name: [(c.real, c.imag) for c in s.correction.tolist()] for s in sources},
+        blends=tuple(each.blend for each in (*useful, *alone)),
+    )
+    forecast = fit.forecast
+    for each in reversed(useful):
+        forecast = np.where(each.rows, each.forecast, forecast)
+    return blending, station._replace(forecast=forecast)
+
+
+class _Fit:
+    def __init__(self, past: Past, station: HeldOut, progress: Progress) -> None:
+        self._past, self._pairs, self._angle = past, station.pairs, station.angle
+        self._outcome, self._progress = station.pairs.y[station.angle], progress
+        self.forecast = station.forecast
+        """The station's, with its neighbours once those are fitted."""
+
+    def gain(self, forecast: Floats, rival: Floats) -> float:
+        """The share of the rival's error that is saved, on the rows that both forecast."""
+        rows = ~np.isnan(forecast + rival)
+        ours, theirs = (
+            absolute_error(each, self._outcome)[rows].sum() for each in (forecast, rival)
+        )
+        return float(1 - (ours + 1e-9) / (theirs + 1e-9))
+
+    def neighbours(self) -> tuple[tuple[str, ...], dict[str, float]]:
+        reporting = {name: is_reporting(self._past, name) for name in self._past.series.neighbours}
+        names = tuple(name for name, rows in reporting.items() if rows.any())
+        if not names or (rows := self._rows(np.any(list(reporting.values()), axis=0))) is None:
+            return (), {}
+        weights, total = self._weigh(
+            neighbour_vectors(self._past, self._angle, self.forecast), rows
+        )
+        forecast = self._spread(total, rows)
+        if self.gain(forecast, self.forecast) <= _CLEAR_GAIN:
+            return (), {}
+        self.forecast = np.where(rows.mask, forecast, self.forecast)
+        return names, weights
+
+    def corrected(self, name: str) -> Source | None:
+        """The source with its bias taken out. None if it has too few runs to be judged."""
+        source = Source(self._past, name, self._angle, NO_CORRECTION)
+        if (rows := self._rows(source.present)) is None:
+            return None
+        if source.gives_direction:
+            # Least squares, so that the vector's length says how often its direction is right.
+            basis = harmonics(source.raw, self._angle)[:, rows.mask]
+            miss = phasor(self._outcome[rows.mask]) - NO_CORRECTION @ basis
+            ridge = np.eye(len(basis)) * _CORRECTION_PRIOR * len(miss) / rows.sample_size
+            change = np.linalg.solve(basis.conj() @ basis.T + ridge, basis.conj() @ miss)
+            source.correction = (NO_CORRECTION + change).round(5)
+        return source
+
+    def blend(self, sources: Sequence[Source], *, with_station: bool) -> _Fitted | None:
+        """The fitted weights, or a raw run where that does clearly better."""
+        if (rows := self._rows(np.all([source.present for source in sources], axis=0))) is None:
+            return None
+        found = guidance_vectors(sources, self.forecast if with_station else None)
+        weights, total = self._weigh(found.vectors, rows)
+        for source in sources:
+            raw = source.raw.unit[rows.mask]
+            if self.gain(self._spread(raw, rows), self._spread(total, rows)) > _CLEAR_GAIN:
+                weights, total = {f"raw({source.name})": 1.0}, raw
+        forecast = self._spread(total, rows)
+        own_rows = found._replace(conditions={n: c[rows.mask] for n, c in found.conditions.items()})
+        widths = fit_widths(
+            absolute_error(forecast, self._outcome)[rows.mask],
+            conditions_of(own_rows, total),
+            np.ones(len(total), np.bool_),
+            rows.folds,
+            rows.sample_size,
+        )
+        names = tuple(source.name for source in sources)
+        blend = Blend(sources=names, with_station=with_station, weights=weights, widths=widths)
+        return _Fitted(blend, rows.mask, forecast)
+
+    def _rows(self, mask: Mask) -> _Rows | None:
+        """None if they are too few to learn from."""
+        # A run's errors last some hours, and longer at long leads.
+        span = min(max(self._past.lead / 3, timedelta(hours=4)), timedelta(hours=12))
+        size = len(np.unique(self._past.times[mask].view(np.int64) // span.total_seconds()))
+        folds = blocked_folds(self._pairs.take(mask), self._past.lead)
+        return _Rows(mask, folds, size) if folds and size >= _MIN_SAMPLE_SIZE else None
+
+    def _weigh(
+        self, vectors: Mapping[str, Vector], rows: _Rows
+    ) -> tuple[dict[str, float], Phasors]:
+        outcome, folds = self._outcome[rows.mask], rows.folds
+        weights, sums = fit_weights(
+            vectors, rows.mask, outcome, folds.training, rows.sample_size, self._progress
+        )
+        return weights, folds.held_out(sums)
+
+    def _spread(self, total: Phasors, rows: _Rows) -> Floats:
+        forecast = np.full(len(rows.mask), np.nan)
+        forecast[rows.mask] = np.angle(total)
+        return forecast
