@@ -75,13 +75,13 @@ def run_worker(settings: Settings, lane: Lane) -> int:
         """Runs on the consumer's own timer, so a worker that cannot take work is not counted."""
 
         requires = ("celery.worker.consumer.tasks:Tasks",)
-        beacon = presence.Beacon(settings, lane)
+        heartbeat = presence.Heartbeat(settings, lane)
         timer_entry: Any = None
 
         def start(self, parent: Any) -> None:
-            self.beacon.announce()
+            self.heartbeat.announce()
             self.timer_entry = parent.timer.call_repeatedly(
-                presence.HEARTBEAT_SECONDS, self.beacon.announce
+                presence.HEARTBEAT_SECONDS, self.heartbeat.announce
             )
 
         def stop(self, parent: Any) -> None:
@@ -109,7 +109,7 @@ def run_worker(settings: Settings, lane: Lane) -> int:
     # Or each child would copy the imported modules, by marking them as it collects garbage.
     gc.freeze()
     worker.start()
-    Heartbeat.beacon.withdraw()
+    Heartbeat.heartbeat.withdraw()
     return int(worker.exitcode or 0)
 
 

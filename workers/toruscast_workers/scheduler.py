@@ -34,7 +34,7 @@ async def run_scheduler(settings: Settings) -> None:
     stop = asyncio.Event()
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(stop_signal, stop.set)
-    store, beacon = Store(settings), presence.Beacon(settings, "scheduler")
+    store, heartbeat = Store(settings), presence.Heartbeat(settings, "scheduler")
     # Redis may have just come back, since a scheduler waits for it before it starts.
     last_outage, last_beat = time.monotonic(), float("-inf")
     while not stop.is_set():
@@ -45,11 +45,11 @@ async def run_scheduler(settings: Settings) -> None:
             last_outage = time.monotonic()
         else:
             if time.monotonic() > last_beat + presence.HEARTBEAT_SECONDS:
-                beacon.announce()
+                heartbeat.announce()
                 last_beat = time.monotonic()
         with suppress(TimeoutError):
             await asyncio.wait_for(stop.wait(), _TICK_SECONDS)
-    beacon.withdraw()
+    heartbeat.withdraw()
     await store.close()
 
 

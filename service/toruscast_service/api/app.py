@@ -18,8 +18,8 @@ from toruscast_service.http import problems
 from toruscast_service.http.buffering import BodyBuffer
 from toruscast_service.http.guard import Guard
 from toruscast_service.http.keyring import Keyring
-from toruscast_service.http.observer import Observer
 from toruscast_service.http.queries import KnownQueries
+from toruscast_service.http.request_log import RequestLogger
 from toruscast_service.http.services import Services
 from toruscast_service.http.shortcut import Shortcut
 from toruscast_service.jobs import routes as job_routes
@@ -55,7 +55,7 @@ def create_app(services: Services, keyring: Keyring) -> ASGIApp:
     app.state.services = services
     shortcut = Shortcut(app, [*prediction_routes.router.routes, *forecast_routes.router.routes])
     checked = KnownQueries(BodyBuffer(shortcut, services.settings.max_body_size), app.routes)
-    return Observer(Guard(checked, services.settings, keyring), services.metrics)
+    return RequestLogger(Guard(checked, services.settings, keyring), services.metrics)
 
 
 def create_routes(**options: Any) -> FastAPI:

@@ -18,14 +18,16 @@ _PROBLEMS = {
     "401": "The key is missing or unknown.",
     "403": "The key may only read, or the Host or Origin is foreign.",
     "404": "There is no such resource.",
+    "408": "The request stalled, or came too slowly.",
     "409": "The resource's state rules this out.",
     "413": "The input is past a limit on size.",
     "422": "The input cannot be used. `detail` says why.",
     "429": "Too much is waiting. Try again after `Retry-After`.",
+    "431": "The headers are too large.",
     "503": "Redis or the workers are down. Try again after `Retry-After`.",
     "507": "The store is nearly full.",
 }
-_READING_PROBLEMS = ("401", "403", "404", "409", "413", "422", "429", "503")
+_READING_PROBLEMS = ("401", "403", "404", "408", "409", "413", "422", "429", "431", "503")
 
 
 def build_contract(app: FastAPI) -> dict[str, Any]:
@@ -80,7 +82,7 @@ def _leave_form_blank(operation: dict[str, Any], schemas: dict[str, Any]) -> Non
 def _add_problems(operation: dict[str, Any], method: str, path: str) -> None:
     statuses = tuple(_PROBLEMS) if needs_write_key(method, path) else _READING_PROBLEMS
     if path in OPEN_PATHS:
-        statuses = ("403", "503")
+        statuses = ("403", "408", "422", "431", "503")
     else:
         # The empty choice stands for loopback with no key set.
         operation["security"] = [*({name: []} for name in _SECURITY_SCHEMES), {}]

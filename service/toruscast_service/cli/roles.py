@@ -100,11 +100,11 @@ def scheduler() -> None:
 def health(role: Literal["worker", "scheduler"]) -> None:
     """Exit with 0 if this host's workers or scheduler are alive."""
     from toruscast_service.storage.broker import LANES
-    from toruscast_service.storage.presence import Beacon
+    from toruscast_service.storage.presence import Heartbeat
 
     settings = _set_up("health")
     for duty in LANES if role == "worker" else (role,):
-        if not Beacon(settings, duty).seen_from_this_host():
+        if not Heartbeat(settings, duty).seen_from_this_host():
             sys.exit(1)
 
 

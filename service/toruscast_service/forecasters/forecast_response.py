@@ -16,7 +16,7 @@ from toruscast_service.forecasters import forecasts
 from toruscast_service.forecasters.forecasts import LiveVersion
 from toruscast_service.forecasters.schemas import ForecastQuery
 from toruscast_service.forecasters.storage import FORECASTERS, Forecaster
-from toruscast_service.http.cache import Reading
+from toruscast_service.http.cache import TrackedReader
 from toruscast_service.schemas.outputs import Fields, described, directions_out, only, widths_out
 from toruscast_service.storage.collection import utc_now
 
@@ -54,21 +54,21 @@ class PreparedForecast:
         return {"age_seconds": round(max(seconds, 0), 3), "stale": seconds > self.stale_after}
 
 
-async def prepare(reading: Reading, name: str, query: ForecastQuery) -> PreparedForecast:
-    forecaster = await reading.get(FORECASTERS, name)
+async def prepare(reader: TrackedReader, name: str, query: ForecastQuery) -> PreparedForecast:
+    forecaster = await reader.get(FORECASTERS, name)
     settings = forecaster.settings
-    dataset = await reading.get(DATASETS, settings.dataset)
-    live = await forecasts.live_version(reading.store, forecaster)
+    dataset = await reader.get(DATASETS, settings.dataset)
+    live = await forecasts.live_version(reader.store, forecaster)
     if live is None:
         raise ConflictError(_why_not_live(forecaster))
     level = query.level or settings.level
     basis = await forecasts.gather_basis(
-        reading.store, reading.offload, dataset.data, live.version.directions, utc_now(), {}
+        reader.store, reader.offload, dataset.data, live.version.directions, utc_now(), {}
     )
     if basis.changes_at is not None:
-        _expire(reading, basis.changes_at)
+        _expire(reader, basis.changes_at)
     light = forecasts.is_light(len(live.models), basis)
-    now = await reading.offload.run(LatestForecast.of, live.models, basis, level, light=light)
+    now = await reader.offload.run(LatestForecast.of, live.models, basis, level, light=light)
     if now.complete is None:
         why = ["The dataset has no observation to forecast from; append some."]
         raise ConflictError(" ".join(why + _sensor_notes(dataset, basis)))
@@ -96,9 +96,9 @@ async def prepare(reading: Reading, name: str, query: ForecastQuery) -> Prepared
     )
 
 
-def _expire(reading: Reading, moment: np.datetime64) -> None:
+def _expire(reader: TrackedReader, moment: np.datetime64) -> None:
     """Drop this from the cache then, as if a record that it rests on had changed."""
-    reading.flags.append(passed := asyncio.Event())
+    reader.flags.append(passed := asyncio.Event())
     asyncio.get_running_loop().call_later(as_datetime(moment).timestamp() - time.time(), passed.set)
 
 

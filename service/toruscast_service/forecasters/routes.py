@@ -8,6 +8,7 @@ from fastapi import APIRouter, Path, Request, Response
 from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.forecasters import storage as forecasters
 from toruscast_service.forecasters import versions
+from toruscast_service.forecasters.schedule import require_five_fields
 from toruscast_service.forecasters.schemas import (
     NAME_PATTERN,
     ForecasterSettings,
@@ -39,6 +40,7 @@ async def put_forecaster(
 ) -> ForecasterView:
     """Create or change a forecaster. Sending the same settings again changes nothing."""
     settings = await read_body(request, services, partial(parse, ForecasterSettings))
+    require_five_fields(settings.schedule)
     # Read first, so that with Redis frozen each caller fails at once and not one after another.
     await DATASETS.get(services.store, settings.dataset)
     async with services.turn(settings.dataset):

@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, ValidationInfo
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 
+from toruscast.errors import InputError
 from toruscast.models.options import Span
 
 _INTERVAL: TypeAdapter[timedelta] = TypeAdapter(Span)
@@ -31,17 +32,13 @@ def _comes_due(schedule: str) -> str:
     )
 
 
-def _has_no_seconds(schedule: str, info: ValidationInfo) -> str:
-    """Refuse six fields in new settings. A forecaster stored with them is still run and shown."""
-    is_new = (info.config or {}).get("title") == "ForecasterSettings" and not info.context
-    if is_new and len(schedule.split()) == 6:
-        raise ValueError(
-            "a cron line has five fields (minute, hour, day, month, weekday), but this has six; "
-            'write "0 3 * * *" for 03:00 UTC daily, or give an interval, such as "PT30S"'
+def require_five_fields(schedule: str) -> None:
+    """For new settings. A forecaster that was stored with six fields is still run and shown."""
+    if len(schedule.split()) == 6:
+        raise InputError(
+            "schedule: a cron line has five fields (minute, hour, day, month, weekday), but this "
+            'has six; write "0 3 * * *" for 03:00 UTC daily, or give an interval, such as "PT30S".'
         )
-    return schedule
 
 
-Schedule = Annotated[
-    str, Field(max_length=200), AfterValidator(_has_no_seconds), AfterValidator(_comes_due)
-]
+Schedule = Annotated[str, Field(max_length=200), AfterValidator(_comes_due)]

@@ -14,7 +14,7 @@ from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.forecasters import forecasts
 from toruscast_service.forecasters.schemas import Verification
 from toruscast_service.forecasters.storage import FORECASTERS
-from toruscast_service.http.cache import Reading
+from toruscast_service.http.cache import TrackedReader
 from toruscast_service.http.offload import LIGHT_ROWS
 from toruscast_service.storage import snapshots
 from toruscast_service.storage.snapshots import Packed
@@ -42,19 +42,19 @@ class TrackRecord:
 
 
 async def read(
-    reading: Reading,
+    reader: TrackedReader,
     name: str,
     start: datetime | None = None,
     end: datetime | None = None,
     span: timedelta | None = None,
 ) -> TrackRecord:
     """Without a start, the period reaches back by `span`, or else by the forecaster's window."""
-    forecaster = await reading.get(FORECASTERS, name)
-    data = (await reading.get(DATASETS, forecaster.settings.dataset)).data
+    forecaster = await reader.get(FORECASTERS, name)
+    data = (await reader.get(DATASETS, forecaster.settings.dataset)).data
     if start is None and data.newest is not None:
         last = data.newest if end is None else min(max(end, data.start or end), data.newest)
         start = last - (span or forecaster.settings.window)
-    issued = await forecasts.recorded(reading.store, forecaster, start, end)
+    issued = await forecasts.recorded(reader.store, forecaster, start, end)
     verifying = data.with_chunks([])
     if len(issued):
         last_valid = as_datetime(issued["valid_time"].max()) + _MARGIN
@@ -66,21 +66,21 @@ async def read(
         if (name in data.measured and (live is None or name in live.directions))
         or not np.isnan(angles).all()
     )
-    observations = await snapshots.fetch(reading.store, verifying)
+    observations = await snapshots.fetch(reader.store, verifying)
     return TrackRecord(start, end, issued, directions, observations)
 
 
 async def running_scores(
-    reading: Reading, name: str, start: datetime | None = None, end: datetime | None = None
+    reader: TrackedReader, name: str, start: datetime | None = None, end: datetime | None = None
 ) -> Verification:
-    record = await read(reading, name, start, end)
+    record = await read(reader, name, start, end)
     light = record.observations.snapshot.rows <= LIGHT_ROWS
-    return await reading.offload.run(record.scores, light=light)
+    return await reader.offload.run(record.scores, light=light)
 
 
-async def recent(reading: Reading, name: str) -> TrackRecord:
-    return await read(reading, name, span=PLOTTED_SPAN)
+async def recent(reader: TrackedReader, name: str) -> TrackRecord:
+    return await read(reader, name, span=PLOTTED_SPAN)
 
 
-async def has_recent_forecasts(reading: Reading, name: str) -> bool:
-    return len((await recent(reading, name)).issued) > 0
+async def has_recent_forecasts(reader: TrackedReader, name: str) -> bool:
+    return len((await recent(reader, name)).issued) > 0

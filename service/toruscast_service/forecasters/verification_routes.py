@@ -13,6 +13,7 @@ from toruscast_service.errors import ConflictError
 from toruscast_service.forecasters import track_record
 from toruscast_service.forecasters.schemas import RecordedForecasts, Verification
 from toruscast_service.forecasters.track_record import TrackRecord
+from toruscast_service.http.queries import Signed
 from toruscast_service.http.responses import document_response, documented_as, json_response
 from toruscast_service.http.services import Using
 from toruscast_service.schemas.common import Period, PeriodInUnits
@@ -52,14 +53,19 @@ async def get_verification(
 
 @router.get("/v1/forecasters/{name}/track.{format}", **documented_as("png", "svg"))
 async def get_track(
-    name: str, format: ImageFormat, services: Using, lead: Lead | None = None
+    name: str,
+    format: ImageFormat,
+    services: Using,
+    lead: Lead | None = None,
+    signed: Signed = False,
 ) -> Response:
     """The last ten days' forecasts against observations, at `lead` or else the shortest."""
     record = await services.cache.bypass(track_record.recent, name)
-    return document_response(await services.drawing.run(_draw, record, lead, format), format)
+    image = await services.drawing.run(_draw, record, lead, format, signed)
+    return document_response(image, format)
 
 
-def _draw(record: TrackRecord, lead: timedelta | None, format: ImageFormat) -> bytes:
+def _draw(record: TrackRecord, lead: timedelta | None, format: ImageFormat, signed: bool) -> bytes:
     track = next((track for track in record.by_lead() if lead in (None, track.lead)), None)
     if track is None:
         raise ConflictError(
@@ -72,6 +78,7 @@ def _draw(record: TrackRecord, lead: timedelta | None, format: ImageFormat) -> b
         track.arcs,
         labels=record.observations.snapshot.labels,
         format=format,
+        signed=signed,
         level=float(record.issued["level"][-1]),
         title=f"Forecasts made {duration(track.lead)} ahead, against observations",
     )

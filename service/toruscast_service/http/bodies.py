@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from toruscast.errors import InputError, TooLargeError
 from toruscast_service.http.offload import LIGHT_BYTES
 from toruscast_service.http.services import Services, Using
-from toruscast_service.storage.idempotency import Intent, create_once
+from toruscast_service.storage.idempotency import IdempotentRequest, create_once
 from toruscast_service.storage.transaction import Transaction
 
 T = TypeVar("T")
@@ -67,15 +67,15 @@ class Creation:
         self, create: Callable[[Transaction], Awaitable[str]], fingerprint: str | None = None
     ) -> str:
         """The id of the resource. The fingerprint is by default that of the JSON body."""
-        intent = None
+        repeatable = None
         if self.idempotency_key is not None:
-            intent = Intent(
+            repeatable = IdempotentRequest(
                 caller=self.request.scope["toruscast.caller"].digest.hex(),
                 route=self.request.scope["path"],
                 idempotency_key=self.idempotency_key,
                 fingerprint=(fingerprint or await self.read(_fingerprint)) + self.request.url.query,
             )
-        return await self.services.store.transact(create_once, intent, create)
+        return await self.services.store.transact(create_once, repeatable, create)
 
 
 async def _creation(

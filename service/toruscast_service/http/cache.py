@@ -14,7 +14,7 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 
-class Reading:
+class TrackedReader:
     """Reads records, and keeps a flag for each that rises when the record changes."""
 
     def __init__(self, store: Store, offload: Offload) -> None:
@@ -31,7 +31,7 @@ class Cache:
         self._store, self._offload = store, offload
         self._entries: LRUCache[Hashable, tuple[Any, list[asyncio.Event]]] = LRUCache(entries)
 
-    async def get(self, load: Callable[[Reading, *Args], Awaitable[T]], *args: *Args) -> T:
+    async def get(self, load: Callable[[TrackedReader, *Args], Awaitable[T]], *args: *Args) -> T:
         """What `load` gives for these arguments, run again only after a record it read changed."""
         entry: tuple[T, list[asyncio.Event]] | None = self._entries.get((load, args))
         if entry is not None and not any(map(asyncio.Event.is_set, entry[1])):
@@ -42,15 +42,15 @@ class Cache:
             self._entries[load, args] = entry
         return entry[0]
 
-    async def bypass(self, load: Callable[[Reading, *Args], Awaitable[T]], *args: *Args) -> T:
+    async def bypass(self, load: Callable[[TrackedReader, *Args], Awaitable[T]], *args: *Args) -> T:
         """The same, for what is too large to keep."""
         return (await self._read(load, args))[0]
 
     async def _read(
-        self, load: Callable[[Reading, *Args], Awaitable[T]], args: tuple[*Args]
+        self, load: Callable[[TrackedReader, *Args], Awaitable[T]], args: tuple[*Args]
     ) -> tuple[T, list[asyncio.Event]]:
         async def afresh() -> tuple[T, list[asyncio.Event]]:
-            reading = Reading(self._store, self._offload)
-            return await load(reading, *args), reading.flags
+            reader = TrackedReader(self._store, self._offload)
+            return await load(reader, *args), reader.flags
 
         return await self._store.retrying(afresh)

@@ -1,7 +1,9 @@
-"""Refuse a query parameter that its route does not declare, where FastAPI would ignore it."""
+"""Query parameters. One that its route does not declare is refused; FastAPI would ignore it."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
+from fastapi import Query
 from fastapi.routing import APIRoute
 from starlette.datastructures import QueryParams
 from starlette.routing import BaseRoute
@@ -9,6 +11,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from toruscast.errors import InputError
 from toruscast_service.http.problems import problem_for
+
+Signed = Annotated[bool, Query(description="Show angles from −180° to 180°, not from 0° to 360°.")]
 
 
 class KnownQueries:

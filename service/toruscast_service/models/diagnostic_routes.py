@@ -11,6 +11,7 @@ from toruscast.plots import ImageFormat, PlotKind, draw
 from toruscast.reports import backtest_report, model_report
 from toruscast_service.errors import ConflictError
 from toruscast_service.forecasters import versions
+from toruscast_service.http.queries import Signed
 from toruscast_service.http.responses import document_response, documented_as
 from toruscast_service.http.services import Services, Using
 from toruscast_service.jobs import storage as jobs
@@ -29,22 +30,25 @@ async def get_diagnostics(model_id: str, services: Using) -> Diagnostics:
 
 
 @router.get("/v1/models/{model_id}/plots/{kind}.{format}", **documented_as("png", "svg"))
-async def get_plot(model_id: str, kind: PlotKind, format: ImageFormat, services: Using) -> Response:
-    image = await services.drawing.run(_draw, *await _fitted(services, model_id), kind, format)
+async def get_plot(
+    model_id: str, kind: PlotKind, format: ImageFormat, services: Using, signed: Signed = False
+) -> Response:
+    model, packed = await _fitted(services, model_id)
+    image = await services.drawing.run(_draw, model, packed, kind, format, signed)
     return document_response(image, format)
 
 
 @router.get("/v1/models/{model_id}/report", **documented_as("html"))
-async def get_report(model_id: str, services: Using) -> Response:
+async def get_report(model_id: str, services: Using, signed: Signed = False) -> Response:
     """One self-contained page: a verdict, then estimates, diagnostics and plots."""
     model, packed = await _fitted(services, model_id)
     objections = await versions.objections_to(services.store, model_id)
-    page = await services.drawing.run(_report, model, packed, objections)
+    page = await services.drawing.run(_report, model, packed, objections, signed)
     return document_response(page, "html")
 
 
 @router.get("/v1/jobs/{job_id}/report", **documented_as("html"))
-async def get_backtest_report(job_id: str, services: Using) -> Response:
+async def get_backtest_report(job_id: str, services: Using, signed: Signed = False) -> Response:
     """A backtest's scores and plots, as one self-contained page."""
     job = await JOBS.get(services.store, job_id)
     if (job.task.kind, job.ending) != ("backtest", "succeeded"):
@@ -52,7 +56,7 @@ async def get_backtest_report(job_id: str, services: Using) -> Response:
             "Only a backtest that has succeeded has a report here; a fit's is its model's."
         )
     result = await jobs.result_json(services.store, job_id)
-    page = await services.drawing.run(_backtest_report, result, job.data.labels)
+    page = await services.drawing.run(_backtest_report, result, job.data.labels, signed)
     return document_response(page, "html")
 
 
@@ -72,13 +76,15 @@ def _diagnose(model: AnyModel, packed: Packed) -> Diagnostics:
     return diagnose(model, _rows(packed))
 
 
-def _draw(model: AnyModel, packed: Packed, kind: PlotKind, format: ImageFormat) -> bytes:
-    return draw(kind, model, _rows(packed), labels=model.labels, format=format)
+def _draw(
+    model: AnyModel, packed: Packed, kind: PlotKind, format: ImageFormat, signed: bool
+) -> bytes:
+    return draw(kind, model, _rows(packed), labels=model.labels, format=format, signed=signed)
 
 
-def _report(model: AnyModel, packed: Packed, objections: tuple[str, ...]) -> str:
-    return model_report(model, _rows(packed), objections=objections)
+def _report(model: AnyModel, packed: Packed, objections: tuple[str, ...], signed: bool) -> str:
+    return model_report(model, _rows(packed), objections=objections, signed=signed)
 
 
-def _backtest_report(result: bytes, labels: Labels) -> str:
-    return backtest_report(BacktestResult.model_validate_json(result), labels=labels)
+def _backtest_report(result: bytes, labels: Labels, signed: bool) -> str:
+    return backtest_report(BacktestResult.model_validate_json(result), labels=labels, signed=signed)

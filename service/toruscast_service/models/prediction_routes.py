@@ -12,7 +12,7 @@ from toruscast.io import load_angles
 from toruscast.models.fitting import AnyModel
 from toruscast_service.http import examples
 from toruscast_service.http.bodies import documented_body, read_body
-from toruscast_service.http.cache import Reading
+from toruscast_service.http.cache import TrackedReader
 from toruscast_service.http.responses import json_response
 from toruscast_service.http.services import services_of
 from toruscast_service.models.schemas import Prediction, PredictRequest
@@ -36,7 +36,7 @@ router = APIRouter(tags=["models"])
 async def predict(model_id: str, request: Request) -> Response:
     """Forecast from each row. In a series, a row's forecast uses that row and earlier ones."""
     services = await services_of(request)
-    stored = await services.cache.get(Reading.get, MODELS, model_id)
+    stored = await services.cache.get(TrackedReader.get, MODELS, model_id)
     return json_response(await read_body(request, services, _answer, stored.model))
 
 

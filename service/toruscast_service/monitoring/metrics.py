@@ -18,7 +18,7 @@ from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.errors import NotFoundError
 from toruscast_service.forecasters import track_record
 from toruscast_service.forecasters.storage import DUE, FORECASTERS
-from toruscast_service.http.cache import Reading
+from toruscast_service.http.cache import TrackedReader
 from toruscast_service.http.services import Services, Using
 from toruscast_service.jobs import job_metrics
 from toruscast_service.jobs.schemas import Ending, JobKind
@@ -99,10 +99,10 @@ async def _jobs(store: Store) -> list[Metric]:
     return [ended, took]
 
 
-async def _condition(reading: Reading, name: str) -> tuple[datetime | None, bool | None]:
+async def _condition(reader: TrackedReader, name: str) -> tuple[datetime | None, bool | None]:
     """The time of the newest complete observation, and whether the latest version passed."""
-    forecaster = await reading.get(FORECASTERS, name)
-    dataset = await reading.get(DATASETS, forecaster.settings.dataset)
+    forecaster = await reader.get(FORECASTERS, name)
+    dataset = await reader.get(DATASETS, forecaster.settings.dataset)
     versions = forecaster.versions
     return dataset.data.newest_complete, versions[0].passed if versions else None
 

@@ -81,10 +81,7 @@ class Collection(Generic[S]):
         record, stamp = await store.command("HMGET", self.key(record_id), "record", "stamp")
         if isinstance(source, Transaction):
             source.expect(stamp, "HGET", self.key(record_id), "stamp")
-        if record is None:
-            return None
-        # The context lets a rule for new input spare what was accepted before the rule.
-        return self.record_type.model_validate_json(record, context={"stored": True})
+        return None if record is None else self.record_type.model_validate_json(record)
 
     async def get(self, source: Store | Transaction, record_id: str) -> S:
         record = await self.find(source, record_id)

@@ -12,7 +12,7 @@ from toruscast_service.storage.transaction import Transaction
 
 
 @dataclass(frozen=True)
-class Intent:
+class IdempotentRequest:
     """Who sent which `Idempotency-Key` where, and a fingerprint of what they asked."""
 
     caller: str
@@ -34,21 +34,21 @@ class _Receipt(Record):
 
 async def create_once(
     transaction: Transaction,
-    intent: Intent | None,
+    request: IdempotentRequest | None,
     create: Callable[[Transaction], Awaitable[str]],
 ) -> str:
-    """The id that `create` gives, or gave the first time that this intent was seen."""
-    if intent is None:
+    """The id that `create` gives, or gave the first time that this request was seen."""
+    if request is None:
         return await create(transaction)
-    if stored := await transaction.store.command("GET", intent.key):
+    if stored := await transaction.store.command("GET", request.key):
         receipt = _Receipt.model_validate_json(stored)
-        if receipt.fingerprint != intent.fingerprint:
+        if receipt.fingerprint != request.fingerprint:
             raise InputError(
                 "Idempotency-Key: this key was used for a different request; send a new key."
             )
         return receipt.resource_id
-    receipt = _Receipt(fingerprint=intent.fingerprint, resource_id=await create(transaction))
+    receipt = _Receipt(fingerprint=request.fingerprint, resource_id=await create(transaction))
     keep_ms = int(1000 * transaction.store.settings.keep_idempotency_keys.total_seconds())
-    transaction.expect(0, "EXISTS", intent.key)
-    transaction.write("SET", intent.key, receipt.model_dump_json(), "PX", keep_ms)
+    transaction.expect(0, "EXISTS", request.key)
+    transaction.write("SET", request.key, receipt.model_dump_json(), "PX", keep_ms)
     return receipt.resource_id

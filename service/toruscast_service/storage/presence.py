@@ -13,7 +13,7 @@ from toruscast_service.storage.connection import Store
 from toruscast_service.storage.durability import blocking_client
 from toruscast_service.storage.keys import key
 
-Duty = Lane | Literal["scheduler"]
+Role = Lane | Literal["scheduler"]
 
 HEARTBEAT_SECONDS = 2
 _SILENT_SECONDS = 4 * HEARTBEAT_SECONDS
@@ -23,12 +23,12 @@ def process_name() -> str:
     return f"{socket.gethostname()}/{os.getpid()}"
 
 
-class Beacon:
+class Heartbeat:
     """One process's sign of life. It blocks, since Celery's loop is not asyncio."""
 
-    def __init__(self, settings: Settings, duty: Duty) -> None:
+    def __init__(self, settings: Settings, role: Role) -> None:
         self._redis = blocking_client(settings.redis_address)
-        self._key = key("alive", duty)
+        self._key = key("alive", role)
 
     def announce(self) -> None:
         with suppress(RedisError), self._redis.pipeline() as pipeline:
@@ -49,7 +49,7 @@ class Beacon:
         return False
 
 
-async def alive(store: Store, duty: Duty) -> list[str]:
+async def alive(store: Store, role: Role) -> list[str]:
     since = (await store.now()).timestamp() - _SILENT_SECONDS
-    names = await store.command("ZRANGE", key("alive", duty), since, "+inf", "BYSCORE")
+    names = await store.command("ZRANGE", key("alive", role), since, "+inf", "BYSCORE")
     return [name.decode() for name in names]

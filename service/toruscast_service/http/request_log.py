@@ -20,7 +20,7 @@ _METHODS = frozenset(HTTPMethod)
 log = logging.getLogger(__name__)
 
 
-class Observer:
+class RequestLogger:
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
         self._app = app
         requests = Histogram(
