@@ -27,6 +27,12 @@ STRENGTHS = ("wave_height", "wind_speed")
 _RUN_SPACING = 2**35
 
 
+def run_keys(issued: Times, valid: Times, runs: Times) -> Times:
+    """One time axis on which the `runs`, given by their rising issue times, follow each other."""
+    keys: Times = valid + runs.searchsorted(issued) * _RUN_SPACING
+    return keys
+
+
 @dataclass(frozen=True, eq=False)
 class Guidance:
     """The runs of one source: a row for each run and valid time, in that order.
@@ -44,6 +50,8 @@ class Guidance:
     angles: Angles
     covariates: Mapping[str, Floats] = field(default_factory=dict)
     """`wind_speed` in m/s and `wave_height` in m."""
+    delay_stated: bool = False
+    """Whether `known` rests on a delay that the sender stated, which overrules an earlier one."""
 
     def __post_init__(self) -> None:
         columns = (self.issued, self.known, *self.angles, *self.covariates.values())
@@ -60,6 +68,12 @@ class Guidance:
     def hindcast(self) -> bool:
         """Whether it has seen the weather that it describes. Its scores are upper bounds."""
         return bool(len(self) and self.issued[0] == ALWAYS)
+
+    @property
+    def run_starts(self) -> Indices:
+        """The first row of each run."""
+        seconds = self.issued.view(np.int64)
+        return np.flatnonzero(np.diff(seconds, prepend=seconds[:1] - 1))
 
     @cached_property
     def runs(self) -> tuple["Runs", "Runs"]:

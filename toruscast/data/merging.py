@@ -1,11 +1,16 @@
 """Rows for one time: the later one sent wins, but a missing value never erases a known one."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import Angles, Floats
-from toruscast.data.limits import limit_covariates
+from toruscast.circular.angles import FULL_TURN, Angles, Floats, Mask, Units
+from toruscast.data.guidance import Guidance, run_keys
+from toruscast.data.limits import limit_covariates, limit_guidance
 from toruscast.data.observations import Series, Times
+from toruscast.errors import InputError
 from toruscast.records import Record
 
 
@@ -21,35 +26,110 @@ class MergeCounts(Record):
 
 
 def merge(old: Series, new: Series) -> tuple[Series, MergeCounts]:
-    """Lay `new` over `old`."""
+    """Lay new observations over old ones.
+
+    Args:
+        old: The series so far. Its description, guidance and neighbours stay.
+        new: The rows that were sent. A covariate that is an angle is put in the old one's unit.
+
+    Returns:
+        The merged series, and what became of the rows that were sent.
+    """
+    series, told = _overlay(old, new)
+    return series, _counts(told, added=len(series) - len(old))
+
+
+def merge_guidance(old: Guidance, new: Guidance) -> tuple[Guidance, MergeCounts]:
+    """Lay new runs over a source's old ones.
+
+    A run that is sent again stays known from when it first was. If it brings further steps,
+    another direction or other values, the whole run is known from the later of the two times, so
+    that no backtest sees them early. A delay that is stated anew holds, but makes a run known
+    sooner only if all of that run is sent again.
+
+    Args:
+        old: The source's runs so far. It may be empty.
+        new: The runs that were sent.
+
+    Returns:
+        The merged runs, and what became of the rows that were sent.
+
+    Raises:
+        InputError: One is a hindcast and the other is not, or the result is past a limit.
+    """
+    if len(old) and len(new) and old.hindcast != new.hindcast:
+        held, sent = ("a hindcast", "real runs")[:: 1 if old.hindcast else -1]
+        raise InputError(
+            f"hindcast: this source holds {held}, and cannot also hold {sent}; "
+            "send them under another source's name."
+        )
+    runs = np.union1d(old.issued[old.run_starts], new.issued[new.run_starts])
+    before, after = (
+        Series(run_keys(part.issued, part.valid, runs), part.angles, part.covariates)
+        for part in (old, new)
+    )
+    rows, told = _overlay(before, after)
+    limit_guidance(len(rows), len(runs))
+    issued, valid = np.empty((2, len(rows)), "datetime64[s]")
+    for part, keyed in ((old, before), (new, after)):
+        at = rows.time.searchsorted(keyed.time)
+        issued[at], valid[at] = part.issued, part.valid
+
+    # The runs for which each of the two times counts.
+    claims = [(new, new.issued if new.delay_stated else new.issued[told]), (old, old.issued)]
+    if new.delay_stated:
+        _, left_out = _overlay(_present(after), _present(before))
+        claims[1] = (old, old.issued[left_out])
+    known_at = np.full(len(runs), np.datetime64("NaT", "s"))
+    for part, claimed in claims:
+        starts = part.run_starts[np.isin(part.issued[part.run_starts], claimed)]
+        np.fmax.at(known_at, runs.searchsorted(part.issued[starts]), part.known[starts])
+    known = known_at[runs.searchsorted(issued)]
+    merged = Guidance(issued, known, valid, rows.angles, rows.covariates)
+    return merged, _counts(told, added=len(merged) - len(old))
+
+
+def _present(series: Series) -> Series:
+    """With 0 for every value, so that only where there are values can differ."""
+    covariates = {name: 0 * values for name, values in series.covariates.items()}
+    return Series(series.time, Angles(*(0 * angle for angle in series.angles)), covariates)
+
+
+def _counts(told: Mask, added: int) -> MergeCounts:
+    return MergeCounts(added=added, changed=int(told.sum()) - added, unchanged=int((~told).sum()))
+
+
+def _overlay(old: Series, new: Series) -> tuple[Series, Mask]:
+    """Also which of the new rows told something new."""
     names = list({**old.covariates, **new.covariates})
     limit_covariates(len(names))
+    units = {**new.angle_units, **old.angle_units}
     at = np.searchsorted(old.time, new.time)
     known = at < len(old)
     known[known] = old.time[at[known]] == new.time[known]
     insert_at, update_at = at[~known], at[known]
 
-    changed = np.zeros(len(update_at), dtype=bool)
+    told = ~known
     merged = []
-    for before, sent in zip(_columns(old, names), _columns(new, names), strict=True):
+    for before, sent in zip(_columns(old, names, units), _columns(new, names, units), strict=True):
         differs = ~np.isnan(sent[known]) & (sent[known] != before[update_at])
-        changed |= differs
+        told[known] |= differs
         after = before.copy()
         after[update_at[differs]] = sent[known][differs]
         merged.append(np.insert(after, insert_at, sent[~known]))
 
     time = np.insert(old.time, insert_at, new.time[~known])
     covariates = dict(zip(names, merged[2:], strict=True))
-    series = Series(time, Angles(*merged[:2]), covariates, old.description)
-    counts = MergeCounts(
-        added=len(insert_at), changed=int(changed.sum()), unchanged=int((~changed).sum())
-    )
-    return series, counts
+    angles = Angles(*merged[:2])
+    return replace(old, time=time, angles=angles, covariates=covariates, angle_units=units), told
 
 
-def _columns(series: Series, names: list[str]) -> list[Floats]:
-    absent = np.full(len(series), np.nan)
-    return [*series.angles, *(series.covariates.get(name, absent) for name in names)]
+def _columns(series: Series, names: list[str], units: Mapping[str, Units]) -> list[Floats]:
+    covariates = {name: series.covariate(name) for name in names}
+    for name, given in series.angle_units.items():
+        if name in covariates and given != units[name]:
+            covariates[name] = covariates[name] * (FULL_TURN[units[name]] / FULL_TURN[given])
+    return [*series.angles, *covariates.values()]
 
 
 class TimeOrder:

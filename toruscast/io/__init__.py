@@ -3,7 +3,7 @@
 pandas and xarray are imported only once a file is read.
 """
 
-from toruscast.io.lists import load_angles, load_pairs, load_series
+from toruscast.io.lists import load_angles, load_guidance, load_pairs, load_series
 from toruscast.io.options import ReadOptions
 from toruscast.io.positions import Position
 from toruscast.io.quality import Loaded, Quality, require_dataset, require_right_units
@@ -15,6 +15,7 @@ __all__ = [
     "Quality",
     "ReadOptions",
     "load_angles",
+    "load_guidance",
     "load_pairs",
     "load_series",
     "read_file",

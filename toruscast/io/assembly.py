@@ -50,8 +50,8 @@ def assemble_pairs(columns: Iterable[Column], account: Account) -> Loaded:
     description = Described.of(UNDESCRIBED.labels, directions)
     return Loaded(
         Pairs(Angles(*values[:2]), Angles(*values[2:]), description=description),
-        _quality(angles, {}, account, needed=PAIR_COLUMNS),
-        _like_radians(angles.values()),
+        quality_of(angles, {}, account, needed=PAIR_COLUMNS),
+        like_radians(angles.values()),
     )
 
 
@@ -84,6 +84,7 @@ def assemble_series(
         ),
         {name: column.values for name, column in covariates.items()},
         Described.of(labels, _directions(*map(angles.get, ANGLE_NAMES))),
+        angle_units={name: c.angle_unit for name, c in covariates.items() if c.angle_unit},
     )
     measured = series.measured
     account.notes += [
@@ -99,9 +100,9 @@ def assemble_series(
     ]
     if not angles:
         account.dropped["missing"] = len(time)
-    quality = _quality(angles, covariates, account, needed=measured or angles)
+    quality = quality_of(angles, covariates, account, needed=measured or angles)
     quality = _with_series_facts(quality, series, time_use, conflicts)
-    return Loaded(series, quality, _like_radians(angles.values()), account.local_times)
+    return Loaded(series, quality, like_radians(angles.values()), account.local_times)
 
 
 def without_still_rows(
@@ -125,16 +126,21 @@ def in_order(columns: Mapping[str, Column], order: TimeOrder) -> dict[str, Colum
     return {name: column.take(order.winners(column.values)) for name, column in columns.items()}
 
 
+def conflicts_abound(conflicts: int, rows: int) -> bool:
+    """Whether they are more than a few corrections."""
+    return conflicts > max(2, _CONFLICT_SHARE * rows)
+
+
 def _directions(*angles: Column | None) -> PerAngle[Direction]:
     phi, theta = ((angle and angle.use.direction) or "from" for angle in angles)
     return PerAngle[Direction](phi=phi, theta=theta)
 
 
-def _like_radians(angles: Iterable[Column]) -> bool:
+def like_radians(angles: Iterable[Column]) -> bool:
     return {column.like_radians for column in angles} - {None} == {True}
 
 
-def _quality(
+def quality_of(
     angles: Mapping[str, Column],
     covariates: Mapping[str, Column],
     account: Account,
@@ -190,7 +196,7 @@ def _with_series_facts(
             f"The two directions are {abs(offset):.0f}° apart on average, close to 180°. If one is "
             'given as "going to", set phi_direction or theta_direction to "to".'
         )
-    if conflicts > max(2, _CONFLICT_SHARE * len(series)):
+    if conflicts_abound(conflicts, len(series)):
         notes.append(
             f"{conflicts:,} times came more than once with different values, and the later values "
             "were kept. If they are different hours or stations, set time or send each alone."

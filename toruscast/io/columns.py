@@ -61,6 +61,11 @@ class Column:
     def of(cls, values: Floats, use: ColumnUse) -> Self:
         return cls(values, np.zeros(len(values), dtype=np.int8), use)
 
+    @property
+    def angle_unit(self) -> Units | None:
+        """Of a covariate that is a direction."""
+        return next((units for units in FULL_TURN if units == self.use.units), None)
+
     def without(self, rows: Mask, reason: Reason) -> Self:
         """Make these rows missing. Those that are missing already keep their reason."""
         if not rows.any():

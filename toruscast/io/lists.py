@@ -4,16 +4,18 @@ import math
 import reprlib
 import struct
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import FULL_TURN, TURN, Angles, Floats, Units
+from toruscast.circular.angles import ANGLE_NAMES, FULL_TURN, TURN, Angles, Floats, Units
 from toruscast.data.conventions import COMING_FROM, Direction, Directions
-from toruscast.data.limits import limit_covariates, limit_rows
+from toruscast.data.guidance import Guidance
+from toruscast.data.limits import limit_covariates, limit_guidance, limit_rows
+from toruscast.data.names import is_direction_name
 from toruscast.data.observations import Times
 from toruscast.errors import InputError
 from toruscast.io.assembly import PAIR_COLUMNS, Account, assemble_pairs, assemble_series
@@ -27,11 +29,14 @@ from toruscast.io.columns import (
     is_nines,
     radians_from,
 )
+from toruscast.io.guidance.assembly import assemble_guidance
 from toruscast.io.quality import Loaded
 from toruscast.io.times.utc import parse_iso, refuse_subsecond_steps, to_utc
 
 Values = Sequence[float | None] | NDArray[Any]
 """A list with None for a missing value, or an array with NaN."""
+Stamps = Sequence[str | datetime] | Times
+"""ISO 8601 text, datetimes, or an array of `datetime64`."""
 
 _SEND_NULL = "send null for a missing value"
 # Below this many rows, plain Python is quicker than NumPy's cost per call.
@@ -74,7 +79,7 @@ def load_pairs(
 
 
 def load_series(
-    time: Sequence[str | datetime] | Times,
+    time: Stamps,
     phi: Values | None = None,
     theta: Values | None = None,
     covariates: Mapping[str, Values] | None = None,
@@ -84,27 +89,117 @@ def load_series(
     theta_direction: Direction = "from",
     timezone: str | None = None,
 ) -> Loaded:
-    """Observations in any order, of both directions or of one.
+    """Check and convert a station's observations, of both directions or of one.
 
-    Times without an offset are in `timezone`, or else UTC. A direction that is None is NaN
-    throughout the series.
+    Args:
+        time: The time of each of n rows, in any order. Of two rows for one time, the later wins.
+        phi: Wave directions, n of them, in `units`. None or NaN marks a gap.
+        theta: Wind directions, likewise.
+        covariates: Further columns of n values: `wind_speed` in m/s, `wave_height` in m,
+            `pressure` in hPa, and any other. One that is named as a direction is in `units`.
+        units: "degrees" or "radians".
+        phi_direction: Whether phi is where the waves come "from" or go "to".
+        theta_direction: The same for the wind.
+        timezone: The zone of times without an offset. By default UTC.
+
+    Returns:
+        A series in radians and "coming from", with the account of how it was read. A direction
+        that was left out is NaN throughout.
+
+    Example:
+        >>> time = ["2024-01-01T00:00Z", "2024-01-01T01:00Z"]
+        >>> load_series(time, theta=[350, None], units="degrees").quality.left_out
+        {'missing': 1}
     """
-    covariates = covariates or {}
+    directions = (phi_direction, theta_direction)
+    angles, others = _columns({"time": time}, (phi, theta), covariates or {}, units, directions)
+    utc, local_times = _times(time, "time", timezone)
+    time_use = ColumnUse(name="time", units=timezone or "UTC")
+    return assemble_series(utc, time_use, angles, others, Account(local_times=local_times))
+
+
+def load_guidance(
+    valid: Stamps,
+    phi: Values | None = None,
+    theta: Values | None = None,
+    covariates: Mapping[str, Values] | None = None,
+    *,
+    units: Units,
+    issued: Stamps | str | datetime | np.datetime64 | None = None,
+    delay: timedelta | None = None,
+    hindcast: bool = False,
+    arrival: datetime | np.datetime64 | None = None,
+    phi_direction: Direction = "from",
+    theta_direction: Direction = "from",
+    timezone: str | None = None,
+) -> Guidance:
+    """Check and convert a weather model's runs at one place.
+
+    Args:
+        valid: The time that each of n rows is a forecast for. Rows may come in any order.
+        phi: Wave directions, n of them, in `units`. None or NaN marks a gap.
+        theta: Wind directions, likewise. A calm has none.
+        covariates: n values each of `wind_speed` in m/s and `wave_height` in m.
+        units: "degrees" or "radians".
+        issued: The start of each row's run, or one time for all. Without it, the rows are one
+            fresh run, which is issued and known at its arrival.
+        delay: How long after its issue time a run is known. Without it, that is 12 hours, or the
+            run's arrival if that is sooner.
+        hindcast: The rows are a hindcast or a reanalysis, and count as always known.
+        arrival: When these rows arrived. By default, now.
+        phi_direction: Whether phi is where the waves come "from" or go "to".
+        theta_direction: The same for the wind.
+        timezone: The zone of times without an offset. By default UTC.
+
+    Returns:
+        The runs in radians and "coming from", in order of issue time and then of valid time.
+
+    Example:
+        >>> valid = ["2024-01-01T06:00Z", "2024-01-01T12:00Z"]
+        >>> issued = "2024-01-01T00:00Z"
+        >>> runs = load_guidance(valid, theta=[350, 10], units="degrees", issued=issued)
+        >>> str(runs.known[0])
+        '2024-01-01T12:00:00'
+    """
+    limit_guidance(len(valid))
+    if isinstance(issued, np.datetime64):
+        issued = np.full(len(valid), issued)
+    elif isinstance(issued, str | datetime):
+        issued = [issued] * len(valid)
+    times = {"valid": valid} if issued is None else {"valid": valid, "issued": issued}
+    directions = (phi_direction, theta_direction)
+    angles, others = _columns(times, (phi, theta), covariates or {}, units, directions)
+    utc = {field: _times(stamps, field, timezone)[0] for field, stamps in times.items()}
+    return assemble_guidance(
+        utc.get("issued"),
+        utc["valid"],
+        angles | others,
+        Account(),
+        delay=delay,
+        hindcast=hindcast,
+        arrival=arrival,
+    )[0]
+
+
+def _columns(
+    times: Mapping[str, Stamps],
+    angles: tuple[Values | None, Values | None],
+    covariates: Mapping[str, Values],
+    units: Units,
+    directions: tuple[Direction, Direction],
+) -> tuple[dict[str, Column], dict[str, Column]]:
+    """The directions that were sent, and the covariates."""
     limit_covariates(len(covariates))
-    sent = {name: values for name, values in (("phi", phi), ("theta", theta)) if values is not None}
+    conventions: dict[str, Direction] = dict(zip(ANGLE_NAMES, directions, strict=True))
+    sent = {name: a for name, a in zip(conventions, angles, strict=True) if a is not None}
     fields = {f"covariates.{name}": values for name, values in covariates.items()}
-    _require_one_length({"time": time, **sent, **fields})
-    utc, local_times = _times(time, timezone)
-    directions = {"phi": phi_direction, "theta": theta_direction}
-    return assemble_series(
-        utc,
-        ColumnUse(name="time", units=timezone or "UTC"),
+    _require_one_length({**times, **sent, **fields})
+    return (
         {
-            name: _angle_column(values, name, units, directions[name])
+            name: _angle_column(values, name, units, conventions[name])
             for name, values in sent.items()
         },
-        {name: _covariate(values, name) for name, values in covariates.items()},
-        Account(local_times=local_times),
+        {name: _covariate(values, name, units) for name, values in covariates.items()},
     )
 
 
@@ -156,10 +251,12 @@ def _angles(values: Values, field: str, units: Units) -> Floats:
     raise InputError(f"{found} is not an angle, as it is beyond a full turn; {_SEND_NULL}.")
 
 
-def _covariate(values: Values, name: str) -> Column:
+def _covariate(values: Values, name: str, units: Units) -> Column:
     field = f"covariates.{name}"
     if name in ("time", "phi", "theta"):
         raise InputError(f"{field}: the series has a column of that name; choose another.")
+    if is_direction_name(name):
+        return Column.of(_angles(values, field, units), ColumnUse(name=name, units=units))
     numbers = _numbers(values, field)
     low, high = COVARIATE_RANGES.get(name, ANY_COVARIATE_RANGE)
     bad = (numbers < low) | (numbers >= high)
@@ -218,7 +315,7 @@ def _require_numbers(values: Values, rows: Sequence[int], field: str) -> None:
             )
 
 
-def _times(stamps: Sequence[str | datetime] | Times, timezone: str | None) -> tuple[Times, bool]:
+def _times(stamps: Stamps, field: str, timezone: str | None) -> tuple[Times, bool]:
     """In UTC, and whether any came without an offset."""
     sent: Any = stamps if isinstance(stamps, list) else np.asarray(stamps)
     if isinstance(sent, np.ndarray) and sent.dtype.kind == "M":
@@ -228,16 +325,17 @@ def _times(stamps: Sequence[str | datetime] | Times, timezone: str | None) -> tu
     if (unread := np.isnat(time)).any():
         row = int(unread.argmax())
         raise InputError(
-            f"time[{row}]: {reprlib.repr(sent[row])} is not a time; "
+            f"{field}[{row}]: {reprlib.repr(sent[row])} is not a time; "
             'write it in ISO 8601, such as "2005-08-29T06:00:00Z".'
         )
-    place = "time[{}]".format
-    refuse_subsecond_steps(time, sent, place)
-    utc = to_utc(time, local, timezone, place)
+    place, observed = f"{field}[{{}}]".format, field == "time"
+    if observed:
+        refuse_subsecond_steps(time, sent, place)
+    utc = to_utc(time, local, timezone, place, observed=observed)
     if (twofold := np.isnat(utc)).any():
         row = int(twofold.argmax())
         raise InputError(
-            f"time[{row}]: {time[row]} came twice in {timezone}, as the clocks went back; "
+            f"{field}[{row}]: {time[row]} came twice in {timezone}, as the clocks went back; "
             "add its offset from UTC."
         )
     return utc, bool(local.any())

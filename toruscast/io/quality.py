@@ -13,7 +13,7 @@ from toruscast.io.columns import ColumnUse, Reason
 from toruscast.io.positions import Position
 from toruscast.records import Record, UtcTime
 
-_TELLING_ROWS = 12
+TELLING_ROWS = 12
 
 
 class Quality(Record):
@@ -84,21 +84,21 @@ def require_dataset(loaded: Loaded) -> None:
                 f"{role}: {_described(role, loaded)} is never valid ({_listed(reasons)}); "
                 f"set {role} to a column of directions, or remove this one."
             )
-    _refuse_radians(loaded)
+    if loaded.like_radians:
+        raise radians_as_degrees()
 
 
 def require_right_units(loaded: Loaded) -> None:
     """The check for rows to append or to predict from, of which a few may all lie near north."""
-    if _usable_rows(loaded) >= _TELLING_ROWS:
-        _refuse_radians(loaded)
+    if loaded.like_radians and _usable_rows(loaded) >= TELLING_ROWS:
+        raise radians_as_degrees()
 
 
-def _refuse_radians(loaded: Loaded) -> None:
-    if loaded.like_radians:
-        raise InputError(
-            "units: these angles look like radians, since all lie within ±2π, but were taken "
-            'as degrees; set units to "radians".'
-        )
+def radians_as_degrees() -> InputError:
+    return InputError(
+        "units: these angles look like radians, since all lie within ±2π, but were taken "
+        'as degrees; set units to "radians".'
+    )
 
 
 def _usable_rows(loaded: Loaded) -> int:

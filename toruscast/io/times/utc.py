@@ -19,7 +19,8 @@ Place = Callable[[int], str]
 
 NO_TIME = np.datetime64("NaT", "s")
 _EARLIEST = np.datetime64("1700-01-01", "s")
-_CLOCK_SKEW_SECONDS = 3600
+_LATEST = np.datetime64("2200-01-01", "s")
+CLOCK_SKEW = np.timedelta64(3600, "s")
 PLAIN_ISO = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d)?)(?:\.0+)?(Z|\+00:00)?", re.ASCII)
 _FRACTION = re.compile(r"(?:\d[:.]\d\d[:.]\d\d|T\d{6})[.,](\d*[1-9])")
 _EPOCH = datetime(1970, 1, 1)
@@ -116,30 +117,34 @@ def refuse_subsecond_steps(time: Times, stamps: Any, place: Place) -> None:
         )
 
 
-def to_utc(time: Times, local: Mask, zone: str | None, place: Place) -> Times:
-    """Convert the `local` times from `zone`, and refuse times that cannot be observations.
+def to_utc(
+    time: Times, local: Mask, zone: str | None, place: Place, *, observed: bool = True
+) -> Times:
+    """Convert the `local` times from `zone`. Times that were `observed` cannot lie in the future.
 
     A time in the hour that the clocks repeat becomes NaT, unless both its turns are there.
     """
     named = None if zone is None else zone_named(zone)
-    if (early := time < _EARLIEST).any():
-        row = int(early.argmax())
-        raise InputError(f"{place(row)}: {time[row]} is before the year 1700; correct the date.")
+    _refuse(time < _EARLIEST, time, place, "is before the year 1700; correct the date")
+    if observed:
+        latest = np.datetime64(int(clock.time()), "s") + CLOCK_SKEW
+        fault = (
+            "is more than an hour in the future; "
+            "check the date and the timezone, and send only observations"
+        )
+    else:
+        latest, fault = _LATEST, "is after the year 2200; correct the date"
     if named is not None and local.any():
-        _refuse_future(time - np.timedelta64(1, "D"), time, place)
+        _refuse(time > latest + np.timedelta64(1, "D"), time, place, fault)
         time = np.where(local, _from_local(np.where(local, time, NO_TIME), named, place), time)
-    _refuse_future(time, time, place)
+    _refuse(time > latest, time, place, fault)
     return time
 
 
-def _refuse_future(time: Times, shown: Times, place: Place) -> None:
-    future = time > np.datetime64(int(clock.time()) + _CLOCK_SKEW_SECONDS, "s")
-    if future.any():
-        row = int(future.argmax())
-        raise InputError(
-            f"{place(row)}: {shown[row]} is more than an hour in the future; "
-            "check the date and the timezone, and send only observations."
-        )
+def _refuse(rows: Mask, time: Times, place: Place, fault: str) -> None:
+    if rows.any():
+        row = int(rows.argmax())
+        raise InputError(f"{place(row)}: {time[row]} {fault}.")
 
 
 def _from_local(time: Times, zone: tzinfo, place: Place) -> Times:
@@ -152,12 +157,13 @@ def _from_local(time: Times, zone: tzinfo, place: Place) -> Times:
         .to_numpy("datetime64[s]")
         for summer in (True, False)
     )
-    if (skipped := np.isnat(one) & ~np.isnat(time)).any():
-        row = int(skipped.argmax())
-        raise InputError(
-            f"{place(row)}: {time[row]} does not exist in {zone}, where the clocks skipped it; "
-            'if the logger keeps standard time, give timezone as an offset such as "+01:00".'
-        )
+    _refuse(
+        np.isnat(one) & ~np.isnat(time),
+        time,
+        place,
+        f"does not exist in {zone}, where the clocks skipped it; "
+        'if the logger keeps standard time, give timezone as an offset such as "+01:00"',
+    )
     utc: Times = np.minimum(one, other)
     later = np.maximum(one, other)
     twofold = np.flatnonzero(utc < later)

@@ -1,0 +1,1 @@
+"""Weather models' runs, from columns and from files."""
