@@ -1,12 +1,13 @@
-"""Any other column of a series: its level and its trend, alone and with the main terms."""
+"""Any other column of a series: a number's level and trend, or a turn toward a direction."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from toruscast.circular.angles import Floats
+from toruscast.circular.angles import Floats, to_radians
 from toruscast.circular.link import phasor
 from toruscast.data.as_of import latest
+from toruscast.data.names import is_direction_name
 from toruscast.data.observations import Pairs, Series, Times
 from toruscast.features.feature_set import Group, Input, Term, View
 from toruscast.features.input_settings import MAX_USED_COVARIATES, WIND_SPEED, Scale
@@ -17,21 +18,35 @@ COVARIATES = "covariates"
 _MAX_AGE = 1.5 * HOUR - 1
 
 
-def standardised(past: Past, name: str) -> Trace:
-    scale = past.settings.scales[name]
-    return past.trace(("covariate", name), lambda s: scale.standardise(s.covariate(name)))
+def covariate(past: Past, name: str) -> Trace:
+    """Standardised, or for a direction as a phasor."""
+
+    def values(series: Series) -> Numbers:
+        if name in past.settings.directions:
+            return phasor(
+                to_radians(series.covariate(name), series.angle_units.get(name, "degrees"))
+            )
+        return past.settings.scales[name].standardise(series.covariate(name))
+
+    return past.trace(("covariate", name), values)
 
 
 def groups(view: View, past: Past) -> Iterator[Group]:
-    traces = {name: standardised(past, name) for name in past.settings.covariates}
+    traces = {name: covariate(past, name) for name in past.settings.covariates}
     if not traces:
         return
     present = ~np.isnan(sum(trace.now for trace in traces.values()))
     inputs = [view.has_history, Input(COVARIATES, present, must_prove_itself=True)]
     gates: dict[str, Numbers] = {}
+    turns: dict[str, Term] = {}
     for name, trace in traces.items():
-        gates[f"level({name})"] = np.tanh(trace.now)
-        gates[f"trend({name})"] = np.tanh(6 * (trace.now - trace.means[6]))
+        change = trace.now - trace.means[6]
+        if name in past.settings.directions:
+            turns[f"toward({name})"] = Term(trace.now * view.fixed, 0.15, 0.1)
+            turns[f"change({name})"] = Term(change * view.fixed, 0.1, 0.1)
+        else:
+            gates[f"level({name})"] = np.tanh(trace.now)
+            gates[f"trend({name})"] = np.tanh(6 * change)
 
     def gated(partners: dict[str, Numbers | float]) -> dict[str, Term]:
         return {
@@ -40,17 +55,34 @@ def groups(view: View, past: Past) -> Iterator[Group]:
             for suffix, partner in partners.items()
         }
 
-    yield Group(inputs, gated({"": 1, "*fixed": view.fixed, "*mean_24h": view.back[24]}), gates)
+    yield Group(
+        inputs, turns | gated({"": 1, "*fixed": view.fixed, "*mean_24h": view.back[24]}), gates
+    )
     yield Group([view.has_other, *inputs], gated({"*other": view.other}), {})
 
 
+def choose_directions(series: Series, times: Times) -> tuple[str, ...]:
+    """The covariates that are directions, and are known at most of these times."""
+    known = (
+        name
+        for name, values in sorted(series.covariates.items())
+        if _is_direction(series, name)
+        and np.isnan(latest(series.time, values, times, _MAX_AGE)).mean() <= 0.5
+    )
+    return tuple(known)[:MAX_USED_COVARIATES]
+
+
+def _is_direction(series: Series, name: str) -> bool:
+    return name in series.angle_units or is_direction_name(name)
+
+
 def choose_scales(series: Series, pairs: Pairs, times: Times) -> dict[str, Scale]:
-    """Keep the wind speed, and the few other covariates that go most with the pairs' turns."""
+    """Keep the wind speed, and the few other numbers that go most with the pairs' turns."""
     scales: dict[str, Scale] = {}
     promise: dict[str, float] = {}
     for name, values in sorted(series.covariates.items()):
         now = latest(series.time, values, times, _MAX_AGE)
-        if scale := Scale.of(now):
+        if not _is_direction(series, name) and (scale := Scale.of(now)):
             before = latest(series.time, values, times - 3 * HOUR, _MAX_AGE)
             scales[name] = scale
             promise[name] = _promise(scale.standardise(now), scale.standardise(before), pairs)

@@ -45,7 +45,9 @@ class InputSettings(Record):
     max_age_seconds: Annotated[Number, Field(ge=0, le=86_400)] = 0
     """A direction this old still counts as present. It informs the other for twice as long."""
     scales: dict[str, Scale] = Field(default_factory=dict, max_length=MAX_USED_COVARIATES + 1)
-    """The covariates that are used."""
+    """The covariates that are used as numbers."""
+    directions: Annotated[tuple[str, ...], Field(max_length=MAX_USED_COVARIATES)] = ()
+    """The covariates that are used as directions."""
 
     @property
     def has_speed(self) -> bool:
@@ -54,5 +56,6 @@ class InputSettings(Record):
 
     @property
     def covariates(self) -> list[str]:
-        """Those that are read as plain numbers."""
-        return [name for name in self.scales if name != WIND_SPEED or not self.has_speed]
+        """All but a wind speed that makes a vector."""
+        numbers = (name for name in self.scales if name != WIND_SPEED or not self.has_speed)
+        return [*numbers, *self.directions]

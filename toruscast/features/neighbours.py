@@ -10,8 +10,8 @@ from toruscast.features.past import Numbers, Past, Trace
 from toruscast.features.vectors import Vector, observed, with_turned
 
 # For a forecast of phi, and of theta: how much a neighbour's waves, and its wind, tend to count.
-_SIZES = ((0.08, 0.06), (0.025, 0.1))
-_PRESSURE_SIZE_PER_HPA = 0.025
+_SIZES = ((0.1, 0.07), (0.03, 0.15))
+_PRESSURE_SIZE_PER_HPA = 0.08
 
 
 def is_reporting(past: Past, name: str) -> Mask:
@@ -44,7 +44,7 @@ def _compared(here: Past, there: Past, angle: int) -> Iterator[tuple[str, Vector
         if kind:
             yield "wind_change_24h", Vector(theirs.now - theirs.means[24], 0, size / 2)
     ours, theirs = _pressure(here), _pressure(there)
-    for hours, size in ((216, 1), (6, 2)):
+    for hours, size in ((216, 1), (24, 1), (3, 2)):
         gradient: Numbers = (theirs.now - theirs.means[hours]) - (ours.now - ours.means[hours])
         yield f"pressure_{hours}h", Vector(gradient.clip(-10, 10), 0, size * _PRESSURE_SIZE_PER_HPA)
 

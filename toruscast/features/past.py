@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable
 from datetime import timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -29,6 +29,7 @@ _DAY = 24 * HOUR
 _PAST_DAYS = np.arange(1, 10)
 _LONG_AGO = 72.5 * HOUR
 
+T = TypeVar("T")
 Numbers = NDArray[np.inexact[Any]]
 
 
@@ -41,8 +42,7 @@ class Past:
         if len(times):
             series = series.between(times[0] - np.timedelta64(HISTORY, "s"), times[-1] + 1)
         self.series, self.times, self.lead, self.settings = series, times, lead, settings
-        self._traces: dict[object, Trace] = {}
-        self._neighbours: dict[str, Past] = {}
+        self._worked_out: dict[object, object] = {}
 
     @cached_property
     def present(self) -> Angles:
@@ -63,10 +63,8 @@ class Past:
         return self.trace(angle, lambda series: phasor(series.angles[angle]))
 
     def trace(self, key: object, quantity: Callable[[Series], Numbers]) -> "Trace":
-        """Of any quantity, which is worked out once for each key."""
-        if key not in self._traces:
-            self._traces[key] = Trace(self, quantity(self.series))
-        return self._traces[key]
+        """Of any quantity of the series."""
+        return self.once(key, lambda: Trace(self, quantity(self.series)))
 
     def trace_of(self, values: Numbers) -> "Trace":
         """Of a value for each row of `series`."""
@@ -74,10 +72,16 @@ class Past:
 
     def neighbour(self, name: str) -> "Past":
         """Another station, as of the same times."""
-        if name not in self._neighbours:
-            series = self.series.neighbours[name]
-            self._neighbours[name] = Past(series, self.times, self.lead, self.settings)
-        return self._neighbours[name]
+        series = self.series.neighbours[name]
+        return self.once(
+            ("neighbour", name), lambda: Past(series, self.times, self.lead, self.settings)
+        )
+
+    def once(self, key: object, work: Callable[[], T]) -> T:
+        """Share what several features need. It may refer back to this past only weakly."""
+        if key not in self._worked_out:
+            self._worked_out[key] = work()
+        return cast(T, self._worked_out[key])
 
     @cached_property
     def clock(self) -> Phasors:
@@ -111,7 +115,7 @@ class Trace:
     """One quantity up to each issue time. NaN marks what is not known."""
 
     def __init__(self, past: Past, values: Numbers) -> None:
-        # A past keeps its traces, and a cycle would keep all their arrays until it is collected.
+        # A cycle would keep all the past's arrays in memory until it is collected.
         self._past: Past = weakref.proxy(past)
         self._values = values
         known = ~np.isnan(values)

@@ -26,11 +26,17 @@ class Vector(NamedTuple):
     default: float
     size: float
 
+    def scaled(self, share: float) -> "Vector":
+        """With a share of its default weight."""
+        return Vector(self.values, share * self.default, self.size)
+
 
 class VectorSet(NamedTuple):
     vectors: dict[str, Vector]
     conditions: Columns
     """What the width of an arc may follow."""
+    default_slopes: Mapping[str, float] = {}
+    """How much some of the conditions widen an arc until data says otherwise."""
 
 
 def with_turned(vectors: Mapping[str, Vector], share: float = 1) -> dict[str, Vector]:

@@ -1,6 +1,6 @@
 """Learn how the size of an error follows the conditions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import numpy as np
@@ -20,7 +20,7 @@ _TRIAL_LEVELS = (0.5, 0.8, 0.9, 0.95)
 
 
 Coefficient = Annotated[Number, Field(ge=-1e9, le=1e9)]
-ComplexByName = Annotated[dict[str, tuple[Coefficient, Coefficient]], Field(max_length=100)]
+ComplexByName = Annotated[dict[str, tuple[Coefficient, Coefficient]], Field(max_length=120)]
 
 
 class Widths(Record):
@@ -45,45 +45,56 @@ def by_name(names: Sequence[str], values: NDArray[np.complex128]) -> dict[str, t
 
 
 def fit_widths(
-    errors: Floats, conditions: Columns, rows: Mask, folds: Folds, sample_size: float
+    errors: Floats,
+    conditions: Columns,
+    rows: Mask,
+    folds: Folds,
+    sample_size: float,
+    defaults: Mapping[str, float] | None = None,
 ) -> Widths:
     """Arcs from the held-out errors on these rows, fixed unless the conditions score better.
 
-    `sample_size` is how many independent pairs all the rows are worth.
+    `sample_size` is how many independent pairs all the rows are worth. `defaults` are slopes that
+    hold until the errors say otherwise, for conditions that training rows may never have met.
     """
     sample_size *= rows.mean()
-    errors = errors[rows]
-    fixed = Widths(table=ErrorTable.of(errors))
-    if sample_size < _MIN_SAMPLE_SIZE:
-        return fixed
-    names = list(conditions)
+    errors, names = errors[rows], list(conditions)
     columns = stack(conditions, names, len(rows)).T[rows].conj()
     centres = columns.mean(axis=0)
     parts = np.ascontiguousarray(columns - centres).view(np.float64)
-    varying = np.flatnonzero(parts.any(axis=0))
-    training = np.vstack([folds.training, rows])[:, rows]
-    slopes = np.zeros((len(training), parts.shape[1]))
-    slopes[:, varying] = _regress(errors, parts[:, varying], training, sample_size)
-    log_factors = np.vecdot(slopes[folds.block[rows]], parts)
+    default = np.array([(defaults or {}).get(name, 0) for name in names], complex).view(np.float64)
+    slopes, log_factors = default, parts @ default
     table = ErrorTable.of(widen(errors, -log_factors))
-    if _score(errors, table, log_factors) >= _score(errors, fixed.table, 0 * log_factors):
-        return fixed
+    if sample_size >= _MIN_SAMPLE_SIZE:
+        varying = np.flatnonzero(parts.any(axis=0))
+        training = np.vstack([folds.training, rows])[:, rows]
+        fits = np.tile(default, (len(training), 1))
+        fits[:, varying] = _regress(
+            errors, parts[:, varying], default[varying], training, sample_size
+        )
+        held_out = np.vecdot(fits[folds.block[rows]], parts)
+        fitted = ErrorTable.of(widen(errors, -held_out))
+        if _score(errors, fitted, held_out) < _score(errors, table, log_factors):
+            slopes, table = fits[-1], fitted
+    by_condition = by_name(names, slopes.view(np.complex128))
     return Widths(
         table=table,
-        offset=round(-slopes[-1] @ centres.view(np.float64), 6),
-        conditions=by_name(names, slopes[-1].view(np.complex128)),
+        offset=round(-slopes @ centres.view(np.float64), 6) + 0.0,
+        conditions={name: slope for name, slope in by_condition.items() if any(slope)},
     )
 
 
-def _regress(errors: Floats, columns: Floats, training: Mask, sample_size: float) -> Floats:
+def _regress(
+    errors: Floats, columns: Floats, default: Floats, training: Mask, sample_size: float
+) -> Floats:
     """The slopes of log tan(mean error/2), for each row of `training`, by exponential deviance."""
     errors = errors + 0.01 * errors.mean() + 1e-9
-    design = np.column_stack([np.ones(len(errors)), columns])
+    design, by_default = np.column_stack([np.ones(len(errors)), columns]), columns @ default
     ridge = np.append(0, np.full(columns.shape[1], 1 / (sample_size * _PRIOR_SIZE**2)))
     shares = training / len(errors)
 
     def objective(parameters: Floats, members: Members) -> Quadratic:
-        mean = 2 * np.arctan(np.exp((parameters @ design.T).clip(-30, 30)))
+        mean = 2 * np.arctan(np.exp((parameters @ design.T + by_default).clip(-30, 30)))
         ratio, growth = errors / mean, np.sin(mean) / mean
         curvature = (design.T * (shares[members] * growth**2)[:, None]) @ design
         return Quadratic(
@@ -95,7 +106,8 @@ def _regress(errors: Floats, columns: Floats, training: Mask, sample_size: float
     starts = np.zeros((len(training), design.shape[1]))
     starts[:, 0] = np.log(np.tan(min(errors.mean(), 3) / 2))
     # Damping depends on the axes, so only a tight stop gives the same arcs for rotated data.
-    return minimise(objective, starts, tolerance=1e-5, max_steps=30).parameters[:, 1:]
+    fits = minimise(objective, starts, tolerance=1e-5, max_steps=30)
+    return np.asarray(default + fits.parameters[:, 1:])
 
 
 def _score(errors: Floats, table: ErrorTable, log_factors: Floats) -> float:

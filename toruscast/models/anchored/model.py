@@ -13,7 +13,7 @@ from typing_extensions import TypeAliasType
 from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, Mask
 from toruscast.data.observations import Series, Times
 from toruscast.features import build_features
-from toruscast.features.covariates import standardised
+from toruscast.features.covariates import covariate
 from toruscast.features.feature_set import FeatureSet, View
 from toruscast.features.input_settings import WIND_SPEED, InputSettings, Scale
 from toruscast.features.past import Past
@@ -51,7 +51,12 @@ class AnchoredModel(Model):
     def _rules_can_be_applied(self) -> Self:
         if not self._rules:
             raise ValueError("there must be a rule for phi or theta")
-        inputs = (tuple(self.reading.scales), self.reading.has_speed, self.options.lead)
+        inputs = (
+            tuple(self.reading.scales),
+            self.reading.directions,
+            self.reading.has_speed,
+            self.options.lead,
+        )
         for angle, rules in self._rules.items():
             if rules[-1].needs:
                 raise ValueError("the last rule of each angle must need nothing")
@@ -90,27 +95,28 @@ class AnchoredModel(Model):
         ]
         runs = {name: np.hstack([each.runs[name] for each in answers]) for name in answers[0].runs}
         runs = {name: issued for name, issued in runs.items() if not np.isnat(issued).all()}
-        judged = {name for blending in self.blending.both for name in blending.corrections}
         return Answer(
             np.hstack([answer.present for answer in answers]),
             Distribution.concatenate([answer.distribution for answer in answers]),
             dict(sum((Counter(answer.missing) for answer in answers), Counter())),
             runs,
-            tuple(name for name in runs if name not in judged),
+            tuple(sorted({name for answer in answers for name in answer.unverified})),
         )
 
     def _from_past(self, past: Past) -> Answer:
         found, lacking, runs = self._by_rules(past), dict(self._lacks(past)), dict[str, Times]()
+        unverified: set[str] = set()
         for angle in found if self.options.lead else ():
             blending = self.blending.both[angle]
             if past.series.guidance or blending.wanted:
-                found[angle], used, missing = blending.apply(past, angle, found[angle])
+                found[angle], used, by_default, missing = blending.apply(past, angle, found[angle])
+                unverified |= by_default
                 runs |= {name: np.fmax(each, runs.get(name, each)) for name, each in used.items()}
                 lacking |= {name: rows | lacking.get(name, False) for name, rows in missing.items()}
         present = np.array(past.present)
         complete = self._complete(present)
         counts = {name: int(np.count_nonzero(rows & complete)) for name, rows in lacking.items()}
-        return Answer(present, _both(found), counts, runs)
+        return Answer(present, _both(found), counts, runs, tuple(unverified))
 
     def _by_rules(self, given: Angles | Past) -> dict[int, Distribution]:
         return {a: book.apply(build_features(View(a, given))) for a, book in self._books.items()}
@@ -124,7 +130,7 @@ class AnchoredModel(Model):
             yield name, ~np.all([past.direction(angle).has_history for angle in self._rules], 0)
         for name in self._wanted[1:]:
             is_wind = name == WIND_SPEED and self.reading.has_speed
-            yield name, np.isnan((wind_vector(past) if is_wind else standardised(past, name)).now)
+            yield name, np.isnan((wind_vector(past) if is_wind else covariate(past, name)).now)
 
     @cached_property
     def _rules(self) -> dict[int, tuple[Rule, ...]]:
@@ -143,7 +149,7 @@ class AnchoredModel(Model):
     def _wanted(self) -> list[str]:
         """What the rules use besides the present angles."""
         uses_history = any("history" in r.needs for rules in self._rules.values() for r in rules)
-        return ["history", *self.reading.scales] if uses_history else []
+        return ["history", *self.reading.scales, *self.reading.directions] if uses_history else []
 
     @cached_property
     def _wanted_besides(self) -> list[str]:
@@ -158,10 +164,15 @@ def _both(by_angle: dict[int, Distribution]) -> Distribution:
 
 @lru_cache(maxsize=128)
 def _possible_features(
-    angle: int, covariates: tuple[str, ...], has_speed: bool, lead: timedelta | None
+    angle: int,
+    numbers: tuple[str, ...],
+    directions: tuple[str, ...],
+    has_speed: bool,
+    lead: timedelta | None,
 ) -> FeatureSet:
     """On a made-up row: only the names of the terms matter."""
     row = Series(np.zeros(1, "datetime64[s]"), Angles(np.zeros(1), np.zeros(1)))
-    scales = dict.fromkeys(covariates, Scale(centre=float(has_speed), spread=1))
-    given = row.angles if lead is None else Past(row, row.time, lead, InputSettings(scales=scales))
+    scales = dict.fromkeys(numbers, Scale(centre=float(has_speed), spread=1))
+    settings = InputSettings(scales=scales, directions=directions)
+    given = row.angles if lead is None else Past(row, row.time, lead, settings)
     return build_features(View(angle, given))

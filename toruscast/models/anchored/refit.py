@@ -155,4 +155,5 @@ def _used(settings: InputSettings, rules: list[Rule]) -> InputSettings:
         for name, scale in settings.scales.items()
         if (COVARIATES if name in settings.covariates else WIND_SPEED) in needs
     }
-    return settings.model_copy(update={"scales": scales})
+    directions = settings.directions if COVARIATES in needs else ()
+    return settings.model_copy(update={"scales": scales, "directions": directions})

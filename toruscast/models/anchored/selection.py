@@ -9,7 +9,7 @@ from toruscast.circular.angles import Floats, difference
 from toruscast.data.observations import Pairs
 from toruscast.data.pairing import SAME_MOMENT
 from toruscast.features import build_features
-from toruscast.features.covariates import choose_scales
+from toruscast.features.covariates import choose_directions, choose_scales
 from toruscast.features.feature_set import FeatureSet, Needs, View
 from toruscast.features.input_settings import InputSettings
 from toruscast.features.past import Past
@@ -106,6 +106,7 @@ def input_settings(training: Training, options: FitOptions) -> InputSettings:
         step_seconds=max(float(np.median(each.view(np.int64))) for each in steps),
         max_age_seconds=SAME_MOMENT.total_seconds(),
         scales=choose_scales(series, pairs, pairs.time),
+        directions=choose_directions(series, pairs.time),
     )
 
 

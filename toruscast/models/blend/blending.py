@@ -1,26 +1,31 @@
 """The stored blends of one direction, and how they are applied."""
 
-from collections.abc import Iterator, Mapping
-from typing import Annotated, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import timedelta
+from functools import cached_property, lru_cache
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from toruscast.circular.angles import Floats, Mask, wrap
+from toruscast.circular.angles import Angles, Mask, wrap
 from toruscast.circular.link import Phasors
 from toruscast.data.conventions import Label
-from toruscast.data.guidance import MAX_SOURCES
-from toruscast.data.observations import MAX_NEIGHBOURS, Times
+from toruscast.data.guidance import MAX_SOURCES, Guidance
+from toruscast.data.observations import MAX_NEIGHBOURS, Series, Times
 from toruscast.features.feature_set import Columns, stack
-from toruscast.features.guidance import NO_CORRECTION, Source, guidance_vectors
+from toruscast.features.guidance import default_trust, runs_alone, runs_and_station
+from toruscast.features.input_settings import InputSettings
 from toruscast.features.neighbours import is_reporting, neighbour_vectors
 from toruscast.features.past import Past
-from toruscast.features.vectors import Vector, VectorSet
+from toruscast.features.runs import NO_CORRECTION, Source
+from toruscast.features.vectors import Vector
 from toruscast.forecast.distribution import Distribution, ErrorTable
 from toruscast.models.widths import Coefficient, Widths
 from toruscast.records import Record
 
-NO_RUN = np.datetime64("NaT", "s")
+_NO_RUN = np.datetime64("NaT", "s")
 
 Weights = Annotated[dict[str, Coefficient], Field(max_length=300)]
 Correction = Annotated[
@@ -52,6 +57,8 @@ class Blended(NamedTuple):
     distribution: Distribution
     runs: dict[str, Times]
     """For each source, the issue time of the run that each forecast used, or NaT."""
+    unverified: set[str]
+    """The sources that were blended by default weights."""
     missing: dict[str, Mask]
     """The rows on which each source and neighbour was wanted in vain."""
 
@@ -63,95 +70,141 @@ class Blending(Record):
     """Those that proved useful."""
     neighbour_weights: Weights = Field(default_factory=dict)
     corrections: dict[Label, Correction] = Field(default_factory=dict, max_length=MAX_SOURCES)
-    """For each source that had runs enough to be judged, its bias by direction and strength."""
+    """The bias of each source that had runs enough of this direction to be judged."""
     blends: Annotated[tuple[Blend, ...], Field(max_length=2 * MAX_SOURCES + 1)] = ()
     """In order of preference. A judged source that is in none with the station is ignored."""
 
-    @property
+    @model_validator(mode="after")
+    def _weights_can_be_applied(self) -> Self:
+        if self.neighbours:
+            _require_known(self.neighbour_weights, _vector_names("neighbours", self.neighbours))
+        for blend in self.blends:
+            kind = "station" if blend.with_station else "alone"
+            _require_known(blend.weights or {}, _vector_names(kind, blend.sources))
+        return self
+
+    @cached_property
+    def sources(self) -> list[str]:
+        """Those that it blends with the station's forecast."""
+        return list({name: 0 for each in self.blends if each.with_station for name in each.sources})
+
+    @cached_property
     def wanted(self) -> list[str]:
         """The sources and neighbours that it would use, named as in a request."""
-        sources = {name: 0 for blend in self.blends if blend.with_station for name in blend.sources}
-        return [*map("guidance.{}".format, sources), *map("neighbours.{}".format, self.neighbours)]
+        sources = [f"guidance.{name}" for name in self.sources]
+        return sources + [f"neighbours.{name}" for name in self.neighbours]
 
     def apply(self, past: Past, angle: int, station: Distribution) -> Blended:
         """Improve the station's own forecasts, each by the first blend that it can meet."""
-        missing = {f"neighbours.{name}": ~is_reporting(past, name) for name in self.neighbours}
+        silent = np.isnan(station.centre)
         if self.neighbours:
-            vectors = neighbour_vectors(past, angle, station.centre)
-            station = station._replace(
-                centre=pointing(vectors, self.neighbour_weights, station.centre)
+            total = resultant(
+                neighbour_vectors(past, angle, station.centre), self.neighbour_weights
             )
-        sources = {
-            name: self._source(past, name, angle)
-            for name, runs in past.series.guidance.items()
-            if len(runs)
+            station = station._replace(centre=np.where(silent, np.nan, wrap(np.angle(total))))
+        result, left = station, np.ones_like(silent)
+        runs: dict[str, Times] = {n: np.full(len(left), _NO_RUN) for n in past.series.guidance}
+        unverified: set[str] = set()
+        for blend, sources in (*self._fitted(past, angle), *self._defaults(past, angle, station)):
+            rows = left & (silent != blend.with_station) & all_present(sources)
+            forecast = station if blend.widths is None else station.with_table(blend.widths.table)
+            if rows.any():
+                forecast = _blended(blend, sources, station, forecast)
+                unverified.update(blend.sources if blend.weights is None else ())
+            result, left = result.where(rows, forecast), left & ~rows
+            for source in sources:
+                runs[source.name][rows] = source.issued(rows)
+        had = [
+            *(name in runs and self._source(past, name, angle).present for name in self.sources),
+            *(is_reporting(past, name) for name in self.neighbours),
+        ]
+        missing = {
+            name: ~(np.ones_like(left) & has) for name, has in zip(self.wanted, had, strict=True)
         }
-        runs: dict[str, Times] = {name: np.full(len(past.times), NO_RUN) for name in sources}
-        result, silent = station, np.isnan(station.centre)
-        left = np.ones_like(silent)
-        for blend in self._with_defaults(sources):
-            used = [sources[name] for name in blend.sources]
-            rows = left & (silent != blend.with_station) & np.all([s.present for s in used], axis=0)
-            result = result.where(rows, _forecast(blend, used, station, rows.any()))
-            left &= ~rows
-            for source in used:
-                runs[source.name][rows] = source.issued[rows]
-        for wanted in self.wanted:
-            if (name := wanted.removeprefix("guidance.")) != wanted:
-                missing[wanted] = ~sources[name].present if name in sources else np.ones_like(left)
-        return Blended(result, runs, missing)
+        return Blended(result, runs, unverified, missing)
 
     def _source(self, past: Past, name: str, angle: int) -> Source:
         pairs = self.corrections.get(name)
-        correction = NO_CORRECTION if pairs is None else np.array([complex(*p) for p in pairs])
-        return Source(past, name, angle, correction)
+        correction = None if pairs is None else np.array([complex(*pair) for pair in pairs])
+        return past.once(("source", name, angle), lambda: Source(past, name, angle, correction))
 
-    def _with_defaults(self, sources: Mapping[str, Source]) -> Iterator[Blend]:
-        """The blends that these sources allow, then default ones for those not yet judged."""
-        given = set(sources)
-        yield from (blend for blend in self.blends if given.issuperset(blend.sources))
-        new = sorted(
-            name for name in given - self.corrections.keys() if sources[name].gives_direction
-        )
-        for names in [tuple(new)] * (len(new) > 1) + [(name,) for name in new]:
-            yield Blend(sources=names, with_station=True)
-            yield Blend(sources=names, with_station=False, widths=_UNVERIFIED)
+    def _fitted(self, past: Past, angle: int) -> Iterator[tuple[Blend, list[Source]]]:
+        for blend in self.blends:
+            if past.series.guidance.keys() >= set(blend.sources):
+                yield blend, [self._source(past, name, angle) for name in blend.sources]
+
+    def _defaults(
+        self, past: Past, angle: int, station: Distribution
+    ) -> Iterator[tuple[Blend, list[Source]]]:
+        """For the sources that have not been judged: all together, then each alone."""
+        new = [
+            Source(past, name, angle, NO_CORRECTION)
+            for name, guidance in sorted(past.series.guidance.items())
+            if name not in self.corrections and len(guidance.runs[angle])
+        ]
+        # A blend is seldom worse than its better part, so it gets the narrower of their arcs.
+        own = station.tables[0]
+        narrower = own and own.half_width(0.9) > _UNVERIFIED.table.half_width(0.9)
+        for sources in [new] * (len(new) > 1) + [[source] for source in new]:
+            names = tuple(source.name for source in sources)
+            widths = _UNVERIFIED if narrower else None
+            yield Blend(sources=names, with_station=True, widths=widths), sources
+            yield Blend(sources=names, with_station=False, widths=_UNVERIFIED), sources
+
+
+def all_present(sources: Sequence[Source]) -> Mask:
+    return np.asarray(np.all([source.present for source in sources], axis=0))
 
 
 def resultant(vectors: Mapping[str, Vector], weights: Mapping[str, float] | None) -> Phasors:
     """The weighted sum, in which what is not known has no effect."""
     weights = {name: v.default for name, v in vectors.items()} if weights is None else weights
-    names = [name for name, weight in weights.items() if weight]
     values = {name: vector.values for name, vector in vectors.items()}
-    total: Phasors = np.array([weights[name] for name in names]) @ stack(
-        values, names, len(next(iter(values.values())))
-    )
+    rows = len(next(iter(values.values())))
+    total: Phasors = np.array(list(weights.values())) @ stack(values, list(weights), rows)
     return total
 
 
-def pointing(
-    vectors: Mapping[str, Vector], weights: Mapping[str, float], station: Floats
-) -> Floats:
-    """Where the weighted sum points, on the rows that have a forecast."""
-    return np.where(np.isnan(station), np.nan, wrap(np.angle(resultant(vectors, weights))))
+def length_of(total: Phasors) -> Columns:
+    """A condition for the arcs: vectors that disagree leave a short sum."""
+    return {"length": np.log(np.abs(total) + 0.05)}
 
 
-def conditions_of(found: VectorSet, total: Phasors) -> Columns:
-    """Vectors that disagree leave a short sum, and a doubtful direction."""
-    return found.conditions | {"length": np.log(np.abs(total) + 0.05)}
-
-
-def _forecast(
-    blend: Blend, sources: list[Source], station: Distribution, needed: bool
+def _blended(
+    blend: Blend, sources: Sequence[Source], station: Distribution, arcs: Distribution
 ) -> Distribution:
-    kept = station if blend.widths is None else station.with_table(blend.widths.table)
-    if not needed:
-        return kept
-    found = guidance_vectors(sources, station.centre if blend.with_station else None)
+    if blend.with_station:
+        own = station.tables[0]
+        trust = default_trust(own.half_width(0.5)) if own else 0.5
+        found = runs_and_station(sources, station.centre, trust)
+    else:
+        found = runs_alone(sources)
     total = resultant(found.vectors, blend.weights)
-    kept = kept._replace(centre=wrap(np.angle(total)))
-    if blend.widths is None:
-        return kept
-    return kept._replace(
-        log_factor=blend.widths.log_factor(conditions_of(found, total), len(total))
+    if blend.widths is not None:
+        conditions = found.conditions | length_of(total)
+        arcs = arcs._replace(log_factor=blend.widths.log_factor(conditions, len(total)))
+    return arcs._replace(centre=wrap(np.angle(total)))
+
+
+@lru_cache(maxsize=256)
+def _vector_names(
+    kind: Literal["neighbours", "station", "alone"], names: tuple[str, ...]
+) -> set[str]:
+    """Those that a blend could weigh, from a made-up row."""
+    time, zero = np.zeros(1, "datetime64[s]"), np.zeros(1)
+    row, run = Series(time, Angles(zero, zero)), Guidance(time, time, time, Angles(zero, zero))
+    row = replace(row, guidance=dict.fromkeys(names, run), neighbours=dict.fromkeys(names, row))
+    past = Past(row, time, timedelta(), InputSettings())
+    if kind == "neighbours":
+        return set(neighbour_vectors(past, 0, zero))
+    sources = [Source(past, name, 0, NO_CORRECTION) for name in names]
+    return set(
+        (runs_alone(sources) if kind == "alone" else runs_and_station(sources, zero, 1)).vectors
     )
+
+
+def _require_known(weights: Mapping[str, float], known: set[str]) -> None:
+    if not weights:
+        raise ValueError("a blend must have weights")
+    if unknown := weights.keys() - known:
+        raise ValueError(f"a blend has no vector {min(unknown)[:80]!r}")

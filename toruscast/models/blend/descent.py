@@ -1,4 +1,4 @@
-"""Penalised fits of a blend's weights, to many weightings of the rows at once."""
+"""Penalised fits of a blend's weights and of a source's correction."""
 
 from collections.abc import Mapping
 
@@ -7,6 +7,7 @@ import numpy as np
 from toruscast.circular.angles import Floats, Mask
 from toruscast.circular.link import Phasors, phasor
 from toruscast.features.feature_set import stack
+from toruscast.features.runs import NO_CORRECTION
 from toruscast.features.vectors import Vector
 from toruscast.models.losses import Loss
 from toruscast.models.optimiser import Members, Quadratic, minimise
@@ -15,6 +16,8 @@ from toruscast.progress import Progress
 _TOLERANCE = 3e-4
 # A sum this short spins, and its few rows must not steer the descent.
 _SHORT = 0.1
+# A correction starts out as if this many independent rows had shown that none is needed.
+_CORRECTION_PRIOR = 150
 
 
 def fit_weights(
@@ -68,3 +71,15 @@ def fit_weights(
         weights[:, free] += fits.parameters
     rounded = zip(vectors, weights[-1].round(5).tolist(), strict=True)
     return {name: weight for name, weight in rounded if weight}, weights[:-1] @ values
+
+
+def fit_correction(harmonics: Phasors, outcome: Floats, sample_size: float) -> Phasors:
+    """The weights of a run's harmonics, of shape (harmonics, rows), that best give the outcome.
+
+    The fit is by least squares, so that the length of the corrected vector says how often its
+    direction is right.
+    """
+    miss = phasor(outcome) - NO_CORRECTION @ harmonics
+    ridge = np.eye(len(harmonics)) * _CORRECTION_PRIOR * len(miss) / sample_size
+    change = np.linalg.solve(harmonics.conj() @ harmonics.T + ridge, harmonics.conj() @ miss)
+    return np.asarray(NO_CORRECTION + change).round(5)

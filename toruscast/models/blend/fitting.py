@@ -7,22 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from toruscast.circular.angles import Floats, Mask
-from toruscast.circular.link import Phasors, phasor
-from toruscast.features.guidance import NO_CORRECTION, Source, guidance_vectors, harmonics
+from toruscast.circular.link import Phasors
+from toruscast.features.guidance import default_trust, runs_alone, runs_and_station
 from toruscast.features.neighbours import is_reporting, neighbour_vectors
 from toruscast.features.past import Past
+from toruscast.features.runs import NO_CORRECTION, Source, harmonics
 from toruscast.features.vectors import Vector
 from toruscast.forecast.scores import absolute_error
-from toruscast.models.blend.blending import Blend, Blending, conditions_of
-from toruscast.models.blend.descent import fit_weights
+from toruscast.models.blend.blending import Blend, Blending, all_present, length_of
+from toruscast.models.blend.descent import fit_correction, fit_weights
 from toruscast.models.cross_validation import Folds, HeldOut, blocked_folds
 from toruscast.models.widths import fit_widths
 from toruscast.progress import Progress
 
 # With fewer independent rows than this, the default weights are the better guess.
 _MIN_SAMPLE_SIZE = 40
-# A correction starts out as if this many independent rows had shown that none is needed.
-_CORRECTION_PRIOR = 200
 # The share of error that must be saved before a simpler forecast gives way, or takes over.
 _CLEAR_GAIN = 0.003
 
@@ -63,7 +62,11 @@ def fit_blending(past: Past, station: HeldOut, progress: Progress) -> tuple[Blen
     blending = Blending(
         neighbours=neighbours,
         neighbour_weights=neighbour_weights,
-        corrections={s.name: [(c.real, c.imag) for c in s.correction.tolist()] for s in sources},
+        corrections={
+            source.name: [(part.real, part.imag) for part in source.correction.tolist()]
+            for source in sources
+            if source.correction is not None
+        },
         blends=tuple(each.blend for each in (*useful, *alone)),
     )
     forecast = fit.forecast
@@ -96,7 +99,7 @@ class _Fit:
             neighbour_vectors(self._past, self._angle, self.forecast), rows
         )
         forecast = self._spread(total, rows)
-        if self.gain(forecast, self.forecast) <= _CLEAR_GAIN:
+        if self.gain(forecast, self.forecast) <= 0:
             return (), {}
         self.forecast = np.where(rows.mask, forecast, self.forecast)
         return names, weights
@@ -105,34 +108,33 @@ class _Fit:
         """The source with its bias taken out. None if it has too few runs to be judged."""
         source = Source(self._past, name, self._angle, NO_CORRECTION)
         if (rows := self._rows(source.present)) is None:
-            return None
-        if source.gives_direction:
-            # Least squares, so that the vector's length says how often its direction is right.
-            basis = harmonics(source.raw, self._angle)[:, rows.mask]
-            miss = phasor(self._outcome[rows.mask]) - NO_CORRECTION @ basis
-            ridge = np.eye(len(basis)) * _CORRECTION_PRIOR * len(miss) / rows.sample_size
-            change = np.linalg.solve(basis.conj() @ basis.T + ridge, basis.conj() @ miss)
-            source.correction = (NO_CORRECTION + change).round(5)
+            source = Source(self._past, name, self._angle, None)
+            return source if self._rows(source.present) else None
+        basis = harmonics(source.raw, self._angle)[:, rows.mask]
+        source.correction = fit_correction(basis, self._outcome[rows.mask], rows.sample_size)
         return source
 
     def blend(self, sources: Sequence[Source], *, with_station: bool) -> _Fitted | None:
         """The fitted weights, or a raw run where that does clearly better."""
-        if (rows := self._rows(np.all([source.present for source in sources], axis=0))) is None:
+        if (rows := self._rows(all_present(sources))) is None:
             return None
-        found = guidance_vectors(sources, self.forecast if with_station else None)
+        trust = default_trust(float(np.median(absolute_error(self.forecast, self._outcome))))
+        found = (
+            runs_and_station(sources, self.forecast, trust) if with_station else runs_alone(sources)
+        )
         weights, total = self._weigh(found.vectors, rows)
-        for source in sources:
+        for source in (each for each in sources if each.gives_direction):
             raw = source.raw.unit[rows.mask]
             if self.gain(self._spread(raw, rows), self._spread(total, rows)) > _CLEAR_GAIN:
                 weights, total = {f"raw({source.name})": 1.0}, raw
         forecast = self._spread(total, rows)
-        own_rows = found._replace(conditions={n: c[rows.mask] for n, c in found.conditions.items()})
         widths = fit_widths(
             absolute_error(forecast, self._outcome)[rows.mask],
-            conditions_of(own_rows, total),
+            {name: each[rows.mask] for name, each in found.conditions.items()} | length_of(total),
             np.ones(len(total), np.bool_),
             rows.folds,
             rows.sample_size,
+            found.default_slopes,
         )
         names = tuple(source.name for source in sources)
         blend = Blend(sources=names, with_station=with_station, weights=weights, widths=widths)
