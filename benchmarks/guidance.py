@@ -50,7 +50,9 @@ FRAMES = ("north", "run", "present")
 def read_set(data: Path, name: str) -> Series:
     folder = data / "guidance" / name
     runs = read_guidance(folder / "guidance.csv.gz", SETS[name]).guidance
-    return replace(toruscast.read_file(folder / "observations.csv.gz").data, guidance={SOURCE: runs})
+    return replace(
+        toruscast.read_file(folder / "observations.csv.gz").data, guidance={SOURCE: runs}
+    )
 
 
 def folds(series: Series, hours: int) -> list[Fold]:
@@ -155,7 +157,9 @@ def fit_times(data: Path) -> Iterator[list[object]]:
     )
     for model in ("auto", "anchored"):
         options = toruscast.FitOptions(lead="PT6H", model=model)
-        alone, helped = (timed(partial(toruscast.fit, each, options), 5)[0] for each in (series, full))
+        alone, helped = (
+            timed(partial(toruscast.fit, each, options), 5)[0] for each in (series, full)
+        )
         yield [model, duration(alone), duration(helped), f"{helped / alone:.2f}"]
 
 

@@ -50,7 +50,9 @@ class Fold:
         source = Source(past, SOURCE, self.angle, NO_CORRECTION)
         found = runs_and_station([source], pairs.x[self.angle], 0.5)
         vectors = {n: v.values for n, v in found.vectors.items() if not n.startswith("turned")}
-        return vectors, found.conditions | build_features(View(self.angle, past)).columns() if every else {}
+        return vectors, found.conditions | build_features(
+            View(self.angle, past)
+        ).columns() if every else {}
 
 
 def _real(columns: list[Any]) -> Floats:
