@@ -33,6 +33,13 @@ def run_keys(issued: Times, valid: Times, runs: Times) -> Times:
     return keys
 
 
+def split_run_keys(keys: Times, runs: Times) -> tuple[Times, Times]:
+    """The issue and valid times that `run_keys` was given."""
+    run = (keys - ALWAYS).view(np.int64) // _RUN_SPACING
+    valid: Times = keys - run * _RUN_SPACING
+    return runs[run], valid
+
+
 @dataclass(frozen=True, eq=False)
 class Guidance:
     """The runs of one source: a row for each run and valid time, in that order.

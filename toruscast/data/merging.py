@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toruscast.circular.angles import FULL_TURN, Angles, Floats, Mask, Units
-from toruscast.data.guidance import Guidance, run_keys
+from toruscast.data.guidance import Guidance, run_keys, split_run_keys
 from toruscast.data.limits import limit_covariates, limit_guidance
 from toruscast.data.observations import Series, Times
 from toruscast.errors import InputError
@@ -70,10 +70,7 @@ def merge_guidance(old: Guidance, new: Guidance) -> tuple[Guidance, MergeCounts]
     )
     rows, told = _overlay(before, after)
     limit_guidance(len(rows), len(runs))
-    issued, valid = np.empty((2, len(rows)), "datetime64[s]")
-    for part, keyed in ((old, before), (new, after)):
-        at = rows.time.searchsorted(keyed.time)
-        issued[at], valid[at] = part.issued, part.valid
+    issued, valid = split_run_keys(rows.time, runs)
 
     # The runs for which each of the two times counts.
     claims = [(new, new.issued if new.delay_stated else new.issued[told]), (old, old.issued)]

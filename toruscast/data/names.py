@@ -10,7 +10,8 @@ _DIRECTION = re.compile(
 # These are measured in degrees, or named after a direction, and do not go round a circle.
 _NO_DIRECTION = re.compile(
     r"\b([a-z]*(spread(ing)?|temp(erature)?)|spr|std(ev)?|sd|sigma|var(iance)?|sin|cos|[uvxy]"
-    r"|flag|qc|quality|count|lat(itude)?|lon(gitude)?|sst|[aw]tmp|dew[a-z]*|rate|radiation)\b"
+    r"|flag|qc|quality|count|lat(itude)?|lon(gitude)?|sst|[aw]tmp|dew[a-z]*|rate|radiation"
+    r"|(solar|net|global|[sl]w) rad)\b"
 )
 
 

@@ -4,13 +4,21 @@ pandas and xarray are imported only once a file is read.
 """
 
 from toruscast.io.lists import load_angles, load_guidance, load_pairs, load_series
-from toruscast.io.options import ReadOptions
+from toruscast.io.options import GuidanceOptions, ReadOptions
 from toruscast.io.positions import Position
-from toruscast.io.quality import Loaded, Quality, require_dataset, require_right_units
-from toruscast.io.reading import read_file, read_frame
+from toruscast.io.quality import (
+    Loaded,
+    LoadedGuidance,
+    Quality,
+    require_dataset,
+    require_right_units,
+)
+from toruscast.io.reading import read_file, read_frame, read_guidance
 
 __all__ = [
+    "GuidanceOptions",
     "Loaded",
+    "LoadedGuidance",
     "Position",
     "Quality",
     "ReadOptions",
@@ -20,6 +28,7 @@ __all__ = [
     "load_series",
     "read_file",
     "read_frame",
+    "read_guidance",
     "require_dataset",
     "require_right_units",
 ]

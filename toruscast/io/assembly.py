@@ -40,6 +40,8 @@ class Account:
     station: str | None = None
     position: Position | None = None
     options: dict[str, str | float] = field(default_factory=dict)
+    times: dict[str, ColumnUse] = field(default_factory=dict)
+    """How each column of times was read."""
 
 
 def assemble_pairs(columns: Iterable[Column], account: Account) -> Loaded:
@@ -57,7 +59,6 @@ def assemble_pairs(columns: Iterable[Column], account: Account) -> Loaded:
 
 def assemble_series(
     time: Times,
-    time_use: ColumnUse,
     angles: Mapping[str, Column],
     covariates: Mapping[str, Column],
     account: Account,
@@ -101,7 +102,7 @@ def assemble_series(
     if not angles:
         account.dropped["missing"] = len(time)
     quality = quality_of(angles, covariates, account, needed=measured or angles)
-    quality = _with_series_facts(quality, series, time_use, conflicts)
+    quality = _with_series_facts(quality, series, conflicts)
     return Loaded(series, quality, like_radians(angles.values()), account.local_times)
 
 
@@ -170,7 +171,7 @@ def quality_of(
             role: _count(columns[role].reasons[gap]) for role, gap in gaps.items() if gap.any()
         },
         conflicts=0,
-        columns={role: column.use for role, column in columns.items()},
+        columns=account.times | {role: column.use for role, column in columns.items()},
         station=account.station,
         position=account.position,
         options=account.options,
@@ -182,9 +183,7 @@ def _count(reasons: NDArray[np.int8]) -> dict[Reason, int]:
     return {REASONS[code]: n for code, n in enumerate(np.bincount(reasons).tolist()) if n}
 
 
-def _with_series_facts(
-    quality: Quality, series: Series, time_use: ColumnUse, conflicts: int
-) -> Quality:
+def _with_series_facts(quality: Quality, series: Series, conflicts: int) -> Quality:
     both = np.flatnonzero(series.angles.complete)
     stepped = both if len(both) else np.flatnonzero(~np.isnan(np.fmax(*series.angles)))
     steps = np.diff(series.time.view(np.int64)[stepped])
@@ -203,7 +202,6 @@ def _with_series_facts(
         )
     facts = {
         "conflicts": conflicts,
-        "columns": {"time": time_use, **quality.columns},
         "start": as_datetime(series.time[0]) if len(series) else None,
         "end": as_datetime(series.time[-1]) if len(series) else None,
         "step_seconds": int(np.sort(steps)[(len(steps) - 1) // 2]) if len(steps) else None,

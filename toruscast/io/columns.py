@@ -21,6 +21,7 @@ Reason = Literal[
     "no_time",
     "malformed",
     "flagged",
+    "before_issue",
 ]
 REASONS: tuple[Reason, ...] = get_args(Reason)
 Mask = NDArray[np.bool_]
@@ -65,6 +66,11 @@ class Column:
     def angle_unit(self) -> Units | None:
         """Of a covariate that is a direction."""
         return next((units for units in FULL_TURN if units == self.use.units), None)
+
+    def as_angle_in(self, units: Units) -> Self:
+        return replace(
+            self, values=self.values * (FULL_TURN[units] / FULL_TURN[self.angle_unit or units])
+        )
 
     def without(self, rows: Mask, reason: Reason) -> Self:
         """Make these rows missing. Those that are missing already keep their reason."""

@@ -114,8 +114,8 @@ def load_series(
     directions = (phi_direction, theta_direction)
     angles, others = _columns({"time": time}, (phi, theta), covariates or {}, units, directions)
     utc, local_times = _times(time, "time", timezone)
-    time_use = ColumnUse(name="time", units=timezone or "UTC")
-    return assemble_series(utc, time_use, angles, others, Account(local_times=local_times))
+    times = {"time": ColumnUse(name="time", units=timezone or "UTC")}
+    return assemble_series(utc, angles, others, Account(local_times=local_times, times=times))
 
 
 def load_guidance(

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from toruscast.data.conventions import Directions, Labels
+from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Data, Series
 from toruscast.errors import InputError
 from toruscast.io.columns import ColumnUse, Reason
@@ -68,6 +70,15 @@ class Loaded:
     def directions(self) -> Directions:
         """The convention that each angle was converted from."""
         return self.data.description.directions
+
+
+class LoadedGuidance(NamedTuple):
+    """A source's runs, with the account of how they were read."""
+
+    guidance: Guidance
+    """In radians and "coming from"."""
+    quality: Quality
+    """Its `start` and `end` are the first and the last valid time."""
 
 
 def require_dataset(loaded: Loaded) -> None:

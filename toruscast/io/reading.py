@@ -4,14 +4,18 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from toruscast.errors import InputError
 from toruscast.io.formats.archives import Source, unpacked
 from toruscast.io.formats.detection import tables_in
-from toruscast.io.options import ReadOptions
-from toruscast.io.quality import Loaded, Quality
+from toruscast.io.options import GuidanceOptions, ReadOptions, TableOptions
+from toruscast.io.quality import Loaded, LoadedGuidance, Quality
 from toruscast.io.series.precedent import Precedent, Request, precedent_of
+from toruscast.io.tables.headings import named
 from toruscast.io.tables.table import Table
 
 if TYPE_CHECKING:
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 _AS_THE_FILE_SAYS = ReadOptions()
+_AS_THE_RUNS_SAY = GuidanceOptions()
 _NO_PRECEDENT = Precedent()
 
 
@@ -41,17 +46,14 @@ def read_file(
 
     Returns:
         A series or pairs, in radians and "coming from", with the account of how it was read.
+
+    Example:
+        >>> loaded = read_file(b"time,WDIR\\n2024-01-01T00:00Z,350\\n2024-01-01T01:00Z,999\\n")
+        >>> loaded.quality.rows, loaded.quality.left_out
+        (1, {'filler': 1})
     """
-    files = unpacked([source] if isinstance(source, bytes | str | os.PathLike) else source)
-    if not files:
-        raise InputError("There is no file to read; give at least one.")
     request = Request(options, precedent_of(like) if like else _NO_PRECEDENT, predictors_only)
-    tables: list[tuple[str, Table]] = []
-    for file in files:
-        name = file.name if len(files) > 1 else ""
-        with _naming(name):
-            tables += [(name, table) for table in tables_in(file.content, request.hints)]
-    return _read(tables, request if len(tables) == 1 else replace(request, alone=False))
+    return _read(_tables(source, request), request)
 
 
 def read_frame(
@@ -62,10 +64,95 @@ def read_frame(
 ) -> Loaded:
     """Read a pandas DataFrame or an xarray Dataset as `read_file` reads a file.
 
-    A DatetimeIndex is the time. NaN is a gap, and -99 or -1 is a real angle. The result is a
-    series, sorted by time, or pairs where the columns are `x_phi`, `x_theta`, `y_phi` and
-    `y_theta`. The frame is left as it is.
+    Args:
+        frame: It is left as it is. A DatetimeIndex is the time. NaN is a gap, and -99 or -1 is a
+            real angle.
+        options: What the columns do not say themselves.
+        predictors_only: Angles without times are enough, and come back as both sides of pairs.
+
+    Returns:
+        A series, sorted by time, or pairs where the columns are `x_phi`, `x_theta`, `y_phi` and
+        `y_theta`. Angles are in radians and "coming from".
+
+    Example:
+        >>> import pandas as pd
+        >>> frame = pd.DataFrame({"MWD": [270, 280]}, pd.date_range("2024-01-01", periods=2))
+        >>> read_frame(frame).data.measured
+        ('phi',)
     """
+    request = Request(options, _NO_PRECEDENT, predictors_only)
+    return _read([_frame_part(frame, request)], request)
+
+
+def read_guidance(
+    source: "Source | Sequence[Source] | pd.DataFrame | xr.Dataset",
+    options: GuidanceOptions = _AS_THE_RUNS_SAY,
+    *,
+    arrival: datetime | np.datetime64 | None = None,
+) -> LoadedGuidance:
+    """Read one source's runs from any format that `read_file` reads, from GRIB, or from a frame.
+
+    Args:
+        source: A file's bytes or path, a sequence of them, a DataFrame or an xarray Dataset.
+        options: What the files do not say themselves, such as the issue time or the delay.
+        arrival: When the files arrived. By default, now. See `load_guidance` for its use.
+
+    Returns:
+        The runs, in radians and "coming from", and the account of how they were read.
+
+    Example:
+        >>> table = b"issued,lead_hours,wind_direction\\n2024-01-01T00:00Z,6,350\\n"
+        >>> runs, quality = read_guidance(table, GuidanceOptions(delay="PT5H"))
+        >>> str(runs.valid[0]), str(runs.known[0])
+        ('2024-01-01T06:00:00', '2024-01-01T05:00:00')
+    """
+    from toruscast.io.guidance.tables import extract_runs, join_runs
+    from toruscast.io.series.selection import require_named_columns
+
+    shared = dict(options.narrowed(TableOptions), time=options.valid or options.time)
+    request = Request(ReadOptions(**shared), _NO_PRECEDENT, runs=True)
+    if isinstance(source, bytes | str | os.PathLike | Sequence):
+        parts = _tables(source, request)
+    else:
+        parts = [_frame_part(source, request)]
+    stamps, files = options.issue_times, parts[-1].number + 1
+    if len(stamps) not in (0, 1, files):
+        raise InputError(
+            f"issued: there are {len(stamps)} issue times for {files} files; give one for each."
+        )
+    headings = [column for part in parts for column in part.table.headings]
+    if options.valid and "," not in options.valid:
+        named(headings, options.valid, "valid")
+    require_named_columns(headings, request.options)
+    request, extracts = replace(request, alone=len(parts) == 1), []
+    for name, number, table in parts:
+        with _naming(name):
+            stated = stamps[number % len(stamps)] if stamps else None
+            extracts.append(extract_runs(table, request, options, stated))
+    return LoadedGuidance(*join_runs(extracts, request, options, arrival))
+
+
+class _Part(NamedTuple):
+    file: str
+    """For messages, where there are several."""
+    number: int
+    table: Table
+
+
+def _tables(source: Source | Sequence[Source], request: Request) -> list[_Part]:
+    files = unpacked([source] if isinstance(source, bytes | str | os.PathLike) else source)
+    if not files:
+        raise InputError("There is no file to read; give at least one.")
+    parts = []
+    for number, file in enumerate(files):
+        name = file.name if len(files) > 1 else ""
+        with _naming(name):
+            tables = tables_in(file.content, request.hints, runs=request.runs)
+        parts += [_Part(name, number, table) for table in tables]
+    return parts
+
+
+def _frame_part(frame: "pd.DataFrame | xr.Dataset", request: Request) -> _Part:
     import pandas as pd
 
     if isinstance(frame, pd.DataFrame):
@@ -75,19 +162,18 @@ def read_frame(
     else:
         from toruscast.io.formats.netcdf import dataset_table
 
-        table = dataset_table(frame, options)
-    request = Request(options, _NO_PRECEDENT, predictors_only)
-    return _read([("", replace(table, from_program=True))], request)
+        table = dataset_table(frame, request.options, runs=request.runs)
+    return _Part("", 0, replace(table, from_program=True))
 
 
-def _read(tables: Sequence[tuple[str, Table]], request: Request) -> Loaded:
+def _read(parts: Sequence[_Part], request: Request) -> Loaded:
     from toruscast.io.series.interpret import interpret
     from toruscast.io.series.joining import join
     from toruscast.io.series.selection import require_named_columns
 
-    require_named_columns([c for _, table in tables for c in table.headings], request.options)
-    extracts = []
-    for name, table in tables:
+    require_named_columns([c for part in parts for c in part.table.headings], request.options)
+    request, extracts = replace(request, alone=len(parts) == 1), []
+    for name, _, table in parts:
         with _naming(name):
             extracts.append(interpret(table, request))
     return join(extracts, request)

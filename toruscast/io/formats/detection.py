@@ -11,12 +11,12 @@ _NETCDF = (b"\x89HDF", b"CDF\x01", b"CDF\x02", b"CDF\x05")
 _JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[][{])')
 
 
-def tables_in(content: bytes, options: ReadOptions) -> list[Table]:
+def tables_in(content: bytes, options: ReadOptions, *, runs: bool = False) -> list[Table]:
     """The tables of one unpacked file. Each format's library is imported once it is needed."""
     if content.startswith(_NETCDF):
         from toruscast.io.formats.netcdf import netcdf_table
 
-        return [netcdf_table(content, options)]
+        return [netcdf_table(content, options, runs=runs)]
     if content.startswith(ZIP):
         from toruscast.io.formats.workbook import workbook_table
 
@@ -30,7 +30,14 @@ def tables_in(content: bytes, options: ReadOptions) -> list[Table]:
 
         return json_tables(content)
     if content.startswith(b"GRIB"):
-        raise InputError("GRIB files cannot be read; convert this one to NetCDF.")
+        if not runs:
+            raise InputError(
+                "A GRIB file holds a model's fields; send it as guidance, or, to use it as "
+                "observations, convert it to NetCDF."
+            )
+        from toruscast.io.formats.grib import grib_tables
+
+        return grib_tables(content, options)
     from toruscast.io.formats.text import text_table
 
     return [text_table(content, options)]

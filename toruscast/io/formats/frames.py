@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from toruscast.data.limits import limit_rows
-from toruscast.io.tables.headings import TIME_ROLES, Heading, heading, in_context
+from toruscast.io.tables.headings import TIME_ROLES, Heading, heading, in_context, meaning
 from toruscast.io.tables.table import Body, Cells, Table, limit_columns
 
 
@@ -20,11 +20,16 @@ def frame_table(frame: pd.DataFrame, units: Mapping[str, str]) -> Table:
     names, levels = frame.columns.tolist(), _levels(frame.index)
     labels = [*map(str, names), *(str(level.name or "index") for level in levels)]
     timed = {len(names) + i for i, level in enumerate(levels) if level.dtype.kind == "M"}
+    timed = {i for i in timed if meaning(labels[i]).role != "issued"}
     headings = list(
         _headings(tuple((name, units.get(name, "")) for name in labels), frozenset(timed))
     )
     if not any(column.role in TIME_ROLES for column in headings):
-        timed = {i for i, kind in enumerate(frame.dtypes) if kind.kind == "M"}
+        timed = {
+            i
+            for i, kind in enumerate(frame.dtypes)
+            if kind.kind == "M" and headings[i].role != "issued"
+        }
         headings = [replace(c, role="time") if c.position in timed else c for c in headings]
 
     def cells(position: int) -> Cells:

@@ -65,7 +65,7 @@ def _tables(
         node = node[0]
     if not isinstance(node, dict) or len(path) > _DEEPEST:
         return
-    facts = {**facts, **node, **_geojson_position(node)}
+    facts = {**facts, **node, **_part(node, "meta"), **_geojson_position(node)}
     if "columnNames" in node and "rows" in node:  # ERDDAP.
         names = node["columnNames"]
         units = dict(zip(names, node.get("columnUnits", []), strict=False))

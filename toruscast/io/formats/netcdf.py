@@ -22,24 +22,36 @@ from toruscast.io.options import ReadOptions
 from toruscast.io.positions import Position
 from toruscast.io.tables.facts import stated_facts
 from toruscast.io.tables.flags import flags_of
-from toruscast.io.tables.headings import CLOCK, FlagMeaning, Heading, heading, in_context, is_flag
+from toruscast.io.tables.headings import (
+    CLOCK,
+    STANDARD_WIND_HEIGHT,
+    FlagMeaning,
+    Heading,
+    heading,
+    in_context,
+    is_flag,
+    meaning,
+)
 from toruscast.io.tables.stations import choose_station
 from toruscast.io.tables.table import Body, Cells, Table
 from toruscast.io.times.dates import spelled_out
 
-_STANDARD_WIND_HEIGHT = 10
+_RUN_ROLES = ("issued", "lead")
 
 
-def netcdf_table(content: bytes, options: ReadOptions) -> Table:
-    with _blaming_the_file():
-        return dataset_table(_open(content), options)
+def netcdf_table(content: bytes, options: ReadOptions, *, runs: bool = False) -> Table:
+    with blaming_the_file("NetCDF"):
+        return dataset_table(_open(content), options, runs=runs)
 
 
-def dataset_table(dataset: xr.Dataset, options: ReadOptions) -> Table:
-    """Each variable is a column, once a station or a grid point is chosen."""
+def dataset_table(dataset: xr.Dataset, options: ReadOptions, *, runs: bool = False) -> Table:
+    """Each variable is a column, once a station or a grid point is chosen.
+
+    With `runs`, there is a row for each run and step.
+    """
     headings = in_context(
         [
-            _heading(i, str(name), variable)
+            _heading(i, str(name), variable, runs)
             for i, (name, variable) in enumerate(dataset.variables.items())
         ]
     )
@@ -52,6 +64,9 @@ def dataset_table(dataset: xr.Dataset, options: ReadOptions) -> Table:
     times = [column for column in headings if column.role == "time"]
     times = [column for column in times if dims[column] & axes] or times
     along = set().union(*(dims[column] for column in times))
+    if runs:
+        along |= {dim for dim in axes if meaning(str(dim)).role in ("time", *_RUN_ROLES)}
+        along = along.union(*(dims[c] & axes for c in headings if c.role in _RUN_ROLES))
 
     facts = stated_facts(dataset.attrs)
     stations = [c for c in headings if c.role == "station" and not dims[c] & along]
@@ -63,7 +78,9 @@ def dataset_table(dataset: xr.Dataset, options: ReadOptions) -> Table:
     def is_column(column: Heading) -> bool:
         if column.role in ("station", "latitude", "longitude"):
             return bool(dims[column]) and dims[column] <= along
-        return column.role not in ("zone", "location") and (
+        if column.role in _RUN_ROLES:  # A hindcast may keep the times at which it was started.
+            return runs or any(dataset.sizes[dim] > 1 for dim in dims[column] - along)
+        return column.role not in ("zone", "location", "model") and (
             column.role != "time" or column in times
         )
 
@@ -75,7 +92,8 @@ def dataset_table(dataset: xr.Dataset, options: ReadOptions) -> Table:
         else column
         for column in headings
     ]
-    return Table(headings, partial(_read, dataset, names, options), facts)
+    steps = {dim: n for dim, n in dataset.sizes.items() if dim in along} if runs else None
+    return Table(headings, partial(_read, dataset, names, options, steps), facts)
 
 
 def _at_station(
@@ -94,7 +112,7 @@ def _at_station(
 
 
 @contextmanager
-def _blaming_the_file() -> Iterator[None]:
+def blaming_the_file(kind: str) -> Iterator[None]:
     try:
         with catch_warnings(action="ignore"):
             yield
@@ -102,7 +120,7 @@ def _blaming_the_file() -> Iterator[None]:
         raise
     except Exception as error:  # The libraries have no one error for a damaged file.
         raise InputError(
-            f"The NetCDF file is damaged or cut short ({error}); send it again."
+            f"The {kind} file is damaged or cut short ({error}); send it again."
         ) from None
 
 
@@ -139,12 +157,14 @@ def _require_self_contained(content: bytes) -> None:
             )
 
 
-def _heading(position: int, name: str, variable: xr.Variable) -> Heading:
+def _heading(position: int, name: str, variable: xr.Variable, runs: bool) -> Heading:
     attributes = variable.attrs
     units, *names = (
         str(attributes.get(key, "")) for key in ("units", "standard_name", "long_name")
     )
     column = heading(position, name, units, *names)
+    if runs and names[0] == "forecast_reference_time":
+        return replace(column, role="issued", rank=-1)
     counts_time = " since " in units or variable.dtype.kind == "M"
     if column.role in (None, *CLOCK) and counts_time and variable.dims == (name,):
         return replace(column, role="time", rank=9)
@@ -192,22 +212,24 @@ def _attribute_numbers(attribute: Any) -> Floats:
 
 
 def _read(
-    dataset: xr.Dataset, names: Sequence[Hashable], options: ReadOptions, wanted: Sequence[Heading]
+    dataset: xr.Dataset,
+    names: Sequence[Hashable],
+    options: ReadOptions,
+    steps: Mapping[Hashable, int] | None,
+    wanted: Sequence[Heading],
 ) -> Body:
-    """The first of `wanted` is the time, or for pairs an angle, and runs along the rows."""
+    """The rows run along the dimensions in `steps`, or else along the first of `wanted`."""
     chosen = {column: dataset[names[column.position]] for column in wanted}
     limit_unpacked(sum(map(_unpacked_bytes, chosen.values())))
-    first = chosen[wanted[0]]
-    along = [dim for dim in first.dims if first.sizes[dim] != 1] or list(first.dims[:1])
-    if len(along) > 1:
-        raise InputError(f"{first.name} has several dimensions; send a file with one time axis.")
-    limit_rows(first.size)
+    sizes = _one_axis(chosen[wanted[0]]) if steps is None else steps
+    along, rows = list(sizes), math.prod(sizes.values())
+    limit_rows(rows)
 
     notes: list[str] = []
     cells = {}
     position: Position | None = None
     levels: dict[str, dict[Hashable, int]] = {}
-    with _blaming_the_file():
+    with blaming_the_file("NetCDF"):
         for column, variable in chosen.items():
             if point := nearest_point(dataset, variable, along, options):
                 variable = variable.isel(point.indices, missing_dims="ignore")
@@ -216,13 +238,24 @@ def _read(
             owners = (c.name for c in chosen if column in flags_of(c, wanted))
             variable = variable.isel(levels.get(next(owners, ""), {}), missing_dims="ignore")
             variable, levels[column.name] = _at_one_level(variable, along, notes)
-            cells[column.position] = _as_cells(variable, first.size)
+            spread = variable.variable.set_dims(sizes)  # type: ignore[no-untyped-call]
+            cells[column.position] = _as_cells(spread, column.name)
             if point:
                 _require_sea(cells[column.position], column, point.place)
                 notes.append(f"Read at the nearest grid point, {point.place}.")
         position = position or fixed_position(dataset)
     notes = list(dict.fromkeys(notes))
-    return Body(cells, "index", np.arange(first.size), notes=notes, position=position)
+    return Body(cells, "index", np.arange(rows), notes=notes, position=position)
+
+
+def _one_axis(variable: xr.DataArray) -> dict[Hashable, int]:
+    along = [dim for dim, n in variable.sizes.items() if n != 1] or list(variable.dims[:1])
+    if len(along) > 1:
+        raise InputError(
+            f"{variable.name} has several dimensions; send a file with one time axis, or, if it "
+            "holds a model's runs, send it as guidance."
+        )
+    return {dim: variable.sizes[dim] for dim in along}
 
 
 def _require_sea(cells: Cells, column: Heading, place: str) -> None:
@@ -252,7 +285,7 @@ def _at_one_level(
             continue
         elif str(dim).startswith("height") and dim in variable.coords:
             heights = variable[dim].to_numpy()
-            levels[dim] = int(np.abs(heights - _STANDARD_WIND_HEIGHT).argmin())
+            levels[dim] = int(np.abs(heights - STANDARD_WIND_HEIGHT).argmin())
             notes.append(f"Of several heights, {heights[levels[dim]]:g} was read.")
         elif (filled := variable.notnull().any(set(variable.dims) - {dim}).to_numpy()).sum() <= 1:
             # Buoy archives give wind at one depth and waves at another, and leave the rest empty.
@@ -265,12 +298,10 @@ def _at_one_level(
     return variable, levels
 
 
-def _as_cells(variable: xr.DataArray, rows: int) -> Cells:
+def _as_cells(variable: xr.Variable, name: str) -> Cells:
     if " since " in str(variable.attrs.get("units")):
-        return pd.Series(
-            pd.DatetimeIndex(np.broadcast_to(_decoded_times(variable), rows), tz="UTC")
-        )
-    return pd.Series(np.broadcast_to(_as_text(variable.to_numpy()), rows))
+        return pd.Series(pd.DatetimeIndex(_decoded_times(variable, name).ravel(), tz="UTC"))
+    return pd.Series(_as_text(variable.to_numpy()).ravel())
 
 
 def _as_text(values: NDArray[Any]) -> NDArray[Any]:
@@ -280,13 +311,14 @@ def _as_text(values: NDArray[Any]) -> NDArray[Any]:
     return np.strings.decode(values, errors="replace") if values.dtype.kind == "S" else values
 
 
-def _decoded_times(variable: xr.DataArray) -> Any:
-    counts = variable.assign_attrs(units=spelled_out(variable.attrs["units"])).variable
+def _decoded_times(variable: xr.Variable, name: str) -> Any:
+    counts = variable.copy(deep=False)
+    counts.attrs["units"] = spelled_out(variable.attrs["units"])
     try:
         return xr.coders.CFDatetimeCoder(use_cftime=False).decode(counts).to_numpy()
     except (ValueError, OverflowError):
         units, calendar = variable.attrs["units"], variable.attrs.get("calendar", "standard")
         raise InputError(
-            f"time: {variable.name}, in {units!r} on the {calendar} calendar, does not give real "
+            f"time: {name}, in {units!r} on the {calendar} calendar, does not give real "
             "dates; convert it to the standard calendar."
         ) from None

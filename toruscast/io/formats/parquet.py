@@ -61,6 +61,8 @@ def _as_cells(column: pl.Series) -> Cells:
     if isinstance(column.dtype, pl.Datetime):
         zone = "UTC" if column.dtype.time_zone else None
         return pd.Series(pd.DatetimeIndex(column.to_numpy(), tz=zone))
+    if isinstance(column.dtype, pl.Duration):
+        return pd.Series(column.to_numpy())
     if column.dtype.is_numeric():
         return pd.Series(column.cast(pl.Float64).to_numpy())
     text = column.cast(pl.String)

@@ -1,6 +1,8 @@
 """From one table of any format to its checked columns."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from toruscast.errors import InputError
 from toruscast.io.assembly import PAIR_COLUMNS, Account, without_still_rows
 from toruscast.io.columns import Column, ColumnUse, Mask
 from toruscast.io.formats.ndbc import has_calendar
-from toruscast.io.options import PAIR_FIELDS
+from toruscast.io.options import PAIR_FIELDS, DateOrder
 from toruscast.io.series import metadata_checks
 from toruscast.io.series.measurements import Measurements, label
 from toruscast.io.series.places import PLACE_ROLES, at_one_station
@@ -44,33 +46,25 @@ class Extract:
     columns: dict[str, Column]
     account: Account
     time: Times | None = None
-    time_use: ColumnUse | None = None
     angles: dict[str, Heading] = field(default_factory=dict)
     unread: list[Heading] = field(default_factory=list)
+    issued: Times | None = None
+    """Of each row's run, where `time` is its valid time."""
 
 
 def interpret(table: Table, request: Request) -> Extract:
-    account = Account(station=table.facts.station, position=table.facts.position)
+    reader = TableReader(table, request)
     if holds_pairs(table.headings, request.hints):
-        return _pairs(table, request, account)
+        return reader.pairs()
     if request.predictors_only and not (
         has_times(table.headings, request.options) or _indexed_by_time(table)
     ):
-        return _predictors(table, request, account)
-    return _series(table, request, account)
+        return reader.predictors()
+    return reader.series()
 
 
 def labels_of(angles: dict[str, Heading]) -> PerAngle[str]:
     return PerAngle[str](phi=label(angles.get("phi"), WAVE), theta=label(angles.get("theta"), WIND))
-
-
-def _pairs(table: Table, request: Request, account: Account) -> Extract:
-    roles = PAIR_FIELDS[: 2 if request.predictors_only else 4]
-    selection = Selection({}, select_pairs(table.headings, request.hints, roles))
-    rows = _rows(table, selection, [], request, account)
-    measurements = Measurements(table, rows, request, account, timed=False)
-    columns = [measurements.angle(heading, role) for role, heading in selection.angles.items()]
-    return Extract(dict(zip(PAIR_COLUMNS, columns * 2, strict=False)), account)
 
 
 def _indexed_by_time(table: Table) -> bool:
@@ -81,133 +75,141 @@ def _indexed_by_time(table: Table) -> bool:
     return index is None or bool(np.nanmin(index) > MAX_ROWS)
 
 
-def _predictors(table: Table, request: Request, account: Account) -> Extract:
-    selection = select_series(table.headings, request, timed=False)
-    rows = _rows(table, selection, [], request, account)
-    columns = Measurements(table, rows, request, account, timed=False).columns(selection)
-    absent = Column.of(np.full(len(rows.measured), np.nan), ColumnUse(name=""))
-    angles = {name: columns.get(name, absent) for name in ("phi", "theta")}
-    angles = without_still_rows(angles, labels_of(selection.angles), columns)
-    pairs = dict(zip(PAIR_COLUMNS, [*angles.values()] * 2, strict=True))
-    return Extract(pairs, account, angles=selection.angles, unread=_unread(table, selection))
+class TableReader:
+    """Reads one table, and keeps the account of it."""
 
+    def __init__(self, table: Table, request: Request) -> None:
+        self.table, self.request = table, request
+        self.account = Account(station=table.facts.station, position=table.facts.position)
+        self._places = [column for column in table.headings if column.role in PLACE_ROLES]
+        self._zones = best_matches(table.headings, "zone")
 
-def _series(table: Table, request: Request, account: Account) -> Extract:
-    selection = select_series(table.headings, request)
-    if not selection.measured:
-        return Extract({}, account, unread=table.headings)
-    places = [column for column in table.headings if column.role in PLACE_ROLES]
-    zones = best_matches(table.headings, "zone")
-    rows = _rows(table, selection, [*places, *zones], request, account)
-    rows = at_one_station(rows, places, request, account)
+    def pairs(self) -> Extract:
+        roles = PAIR_FIELDS[: 2 if self.request.predictors_only else 4]
+        selection = Selection({}, select_pairs(self.table.headings, self.request.hints, roles))
+        measurements = self._measurements(self._rows(selection, []))
+        columns = [measurements.angle(heading, role) for role, heading in selection.angles.items()]
+        return Extract(dict(zip(PAIR_COLUMNS, columns * 2, strict=False)), self.account)
 
-    options, earlier = request.options, request.earlier.options
-    style = TimeStyle(
-        request.hints.time_format,
-        request.alone and options.time_format is not None,
-        options.date_order,
-        earlier.date_order,
-        has_calendar(table.headings),
-    )
-    times = row_times(rows.cells, selection.time, style)
-    if times.order:
-        account.options["date_order"] = times.order
-    name = ", ".join(column.name for column in times.used)
-    zone = _zone(table, times, rows, zones, request, account)
-    offsets = ", ".join(written_offsets(rows.cells[times.used[-1].position]))
-    time, rows = _timed_rows(times, rows, zone, account)
-    metadata_checks.require_one_series(time, rows, places)
-
-    columns = Measurements(table, rows, request, account, timed=True).columns(selection)
-    time_use = ColumnUse(name=name, units=zone or offsets or "UTC")
-    return Extract(columns, account, time, time_use, selection.angles, _unread(table, selection))
-
-
-def _unread(table: Table, selection: Selection) -> list[Heading]:
-    read = {column.position for column in (*selection.measured, *selection.time.values())}
-    return [column for column in table.headings if column.position not in read]
-
-
-def _rows(
-    table: Table, selection: Selection, others: list[Heading], request: Request, account: Account
-) -> Rows:
-    measured = selection.measured
-    metadata_checks.check_convention(
-        [*selection.angles.values()], table.facts.title, request.options
-    )
-    account.notes += selection.notes
-    flags = [flag for column in measured for flag in flags_of(column, table.flags)]
-    if request.options.good_flags and request.alone and not flags:
-        raise InputError(
-            "good_flags: the file has no quality flag for these columns; leave it out."
+    def predictors(self) -> Extract:
+        selection = select_series(self.table.headings, self.request, timed=False)
+        rows = self._rows(selection, [])
+        extract = self.extract(rows, selection, None)
+        absent = Column.of(np.full(len(rows.measured), np.nan), ColumnUse(name=""))
+        angles = {name: extract.columns.get(name, absent) for name in ("phi", "theta")}
+        angles = without_still_rows(angles, labels_of(selection.angles), extract.columns)
+        return replace(
+            extract, columns=dict(zip(PAIR_COLUMNS, [*angles.values()] * 2, strict=True))
         )
-    wanted = [*selection.time.values(), *measured, *others, *flags]
-    body = table.read(wanted)
-    account.position = body.position or account.position
-    timed = bool(selection.time)
-    # A row of a frame is a row, even without values.
-    in_place = not timed and (request.predictors_only or table.from_program)
-    return data_rows(body, wanted, measured, account, timed=timed, in_place=in_place)
 
+    def series(self) -> Extract:
+        headings = self.table.headings
+        metadata_checks.refuse_runs(headings, self.request)
+        selection = select_series(headings, self.request)
+        if not selection.measured:
+            return Extract({}, self.account, unread=headings)
+        rows = self.with_times(self.station_rows(selection, []), "time", selection.time)
+        time = rows.times["time"]
+        metadata_checks.require_one_series(time, rows, self._places, headings)
+        self.account.notes += metadata_checks.forecast_notes(time, self.table.facts.issued)
+        return self.extract(rows, selection, time)
 
-def _zone(
-    table: Table,
-    times: RowTimes,
-    rows: Rows,
-    zones: list[Heading],
-    request: Request,
-    account: Account,
-) -> str | None:
-    """Of the times without an offset: as the format has it, the user says, or it was before."""
-    asked, stated = request.options.timezone, table.facts.zone
-    if asked:
-        zone_named(asked)
-    if not times.any_local:
-        return None
-    if stated:
-        if asked not in (None, stated):
-            account.notes.append(f"The file's times are in {stated}, so timezone was not applied.")
-        return stated
-    earlier = request.earlier.zone
-    account.local_times = bool(asked or not earlier)
-    if asked:
-        return asked
-    use = request.earlier.columns.get("time")
-    same_columns = use and use.name == ", ".join(column.name for column in times.used)
-    if not (same_columns and request.earlier.options.timezone):
-        account.notes += metadata_checks.check_zone(times, rows, zones, table.facts.title)
-        if earlier and "," in earlier:
-            raise InputError(
-                f"timezone: the earlier times had the offsets {earlier}, and these have none; "
-                "set timezone to their zone."
-            )
-        if earlier not in (None, "UTC"):
+    def station_rows(self, selection: Selection, others: list[Heading]) -> Rows:
+        """The rows of the one station that is meant, with the cells of `others` too."""
+        rows = self._rows(selection, [*self._places, *self._zones, *others])
+        return at_one_station(rows, self._places, self.request, self.account)
+
+    def with_times(self, rows: Rows, name: str, columns: Mapping[str, Heading]) -> Rows:
+        """The rows for which these columns give a time, which they then hold under `name`."""
+        request, account = self.request, self.account
+        style = TimeStyle(
+            request.hints.time_format,
+            request.alone and request.options.time_format is not None and not request.runs,
+            request.options.date_order,
+            request.earlier.options.date_order
+            or cast(DateOrder, account.options.get("date_order")),
+            has_calendar(self.table.headings),
+        )
+        times = row_times(rows.cells, columns, style)
+        if times.order:
+            account.options["date_order"] = times.order
+        written = ", ".join(column.name for column in times.used)
+        zone, finest = self._zone(times, rows, written), rows.cells[times.used[-1].position]
+        units = zone or ", ".join(written_offsets(finest)) or "UTC"
+        account.times[name] = ColumnUse(name=written, units=units)
+
+        unread = np.isnat(times.time)
+        if unread.any():
+            _account_for_unread(unread, times.used, rows, account)
+        if not request.runs and (len(times.used) == 1 or times.used[-1].role in ("time", "second")):
+            refuse_subsecond_steps(times.time, as_array(finest), rows.place)
+        zone = None if zone == "UTC" else zone
+        time = to_utc(times.time, times.local, zone, rows.place, observed=not request.runs)
+        rows, timed = replace(rows, times=rows.times | {name: time}), ~np.isnat(time)
+        if timed.all():
+            return rows
+        if (twofold := ~timed & ~unread).any():
             account.notes.append(
-                f"The times have no offset, and were read in {earlier}, as before."
+                f"{rows.place(int(twofold.argmax()))} is in the hour that the clocks repeat, "
+                "and was left out."
             )
-    return earlier
+        account.dropped["no_time"] += int(np.count_nonzero(~timed & (rows.measured | ~unread)))
+        return rows.take(timed)
 
+    def extract(self, rows: Rows, selection: Selection, time: Times | None) -> Extract:
+        read = {column.position for column in (*selection.measured, *selection.time.values())}
+        unread = [column for column in self.table.headings if column.position not in read]
+        columns = self._measurements(rows).columns(selection)
+        return Extract(columns, self.account, time, selection.angles, unread)
 
-def _timed_rows(
-    times: RowTimes, rows: Rows, zone: str | None, account: Account
-) -> tuple[Times, Rows]:
-    unread = np.isnat(times.time)
-    if unread.any():
-        _account_for_unread(unread, times.used, rows, account)
-    finest = rows.cells[times.used[-1].position]
-    if len(times.used) == 1 or times.used[-1].role in ("time", "second"):
-        refuse_subsecond_steps(times.time, as_array(finest), rows.place)
-    time = to_utc(times.time, times.local, None if zone == "UTC" else zone, rows.place)
-    timed = ~np.isnat(time)
-    if timed.all():
-        return time, rows
-    if (twofold := ~timed & ~unread).any():
-        account.notes.append(
-            f"{rows.place(int(twofold.argmax()))} is in the hour that the clocks repeat, "
-            "and was left out."
+    def _measurements(self, rows: Rows) -> Measurements:
+        return Measurements(self.table, rows, self.request, self.account, timed=bool(rows.times))
+
+    def _rows(self, selection: Selection, others: list[Heading]) -> Rows:
+        table, request, measured = self.table, self.request, selection.measured
+        metadata_checks.check_convention(
+            [*selection.angles.values()], table.facts.title, request.options
         )
-    account.dropped["no_time"] = int(np.count_nonzero(~timed & (rows.measured | ~unread)))
-    return time[timed], rows.take(timed)
+        self.account.notes += selection.notes
+        flags = [flag for column in measured for flag in flags_of(column, table.flags)]
+        if request.options.good_flags and request.alone and not flags:
+            raise InputError(
+                "good_flags: the file has no quality flag for these columns; leave it out."
+            )
+        wanted = [*selection.time.values(), *measured, *others, *flags]
+        body = table.read(wanted)
+        self.account.position = body.position or self.account.position
+        timed = bool(selection.time) or request.runs
+        # A row of a frame is a row, even without values.
+        in_place = not timed and (request.predictors_only or table.from_program)
+        return data_rows(body, wanted, measured, self.account, timed=timed, in_place=in_place)
+
+    def _zone(self, times: RowTimes, rows: Rows, written: str) -> str | None:
+        """Of the times without an offset: as the format has it, the user says, or it was before."""
+        request, facts, notes = self.request, self.table.facts, self.account.notes
+        asked, earlier = request.options.timezone, request.earlier.zone
+        if asked:
+            zone_named(asked)
+        if not times.any_local:
+            return None
+        if facts.zone:
+            if asked not in (None, facts.zone):
+                notes.append(f"The file's times are in {facts.zone}, so timezone was not applied.")
+            return facts.zone
+        self.account.local_times = bool(asked or not earlier)
+        if asked:
+            return asked
+        use = request.earlier.columns.get("time")
+        if not (use and use.name == written and request.earlier.options.timezone):
+            notes += metadata_checks.check_zone(times, rows, self._zones, facts.title)
+            if earlier and "," in earlier:
+                raise InputError(
+                    f"timezone: the earlier times had the offsets {earlier}, and these have none; "
+                    "set timezone to their zone."
+                )
+            if earlier not in (None, "UTC"):
+                notes.append(f"The times have no offset, and were read in {earlier}, as before.")
+        return earlier
 
 
 def _account_for_unread(unread: Mask, used: list[Heading], rows: Rows, account: Account) -> None:

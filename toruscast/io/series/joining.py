@@ -30,33 +30,36 @@ _TELLING_ROWS, _CONTRADICTED_SHARE = 12, 0.25
 
 def join(extracts: Sequence[Extract], request: Request) -> Loaded:
     """Series are merged by time, and a later table's value wins. Pairs follow one another."""
+    whole = joined(extracts, request)
+    if whole.time is None:
+        return assemble_pairs(whole.columns.values(), whole.account)
+    angles: dict[str, Column] = {n: whole.columns[n] for n in ANGLE_NAMES if n in whole.columns}
+    covariates = {name: column for name, column in whole.columns.items() if name not in angles}
+    limit_covariates(len(covariates))
+    return assemble_series(whole.time, angles, covariates, whole.account, labels_of(whole.angles))
+
+
+def joined(extracts: Sequence[Extract], request: Request) -> Extract:
+    """The rows of all the tables, once they are seen to belong together."""
     unread = [column for extract in extracts for column in extract.unread]
     extracts = [extract for extract in extracts if extract.columns]
     if len({extract.time is None for extract in extracts}) > 1:
         raise InputError("Some of the files hold a series and some hold pairs; send one kind.")
-    _require_one_station(extracts)
+    _require_one_station(extracts, by_values=not request.runs)
     _require_one_kind_of_waves(extracts)
     extracts = _with_components_joined(extracts)
     if not extracts:
         raise no_direction(unread)
     whole = extracts[0] if len(extracts) == 1 else _stacked(extracts)
-    account = whole.account
-    account.options = request.hints.as_given() | account.options
-    angles: dict[str, Column] = {n: whole.columns[n] for n in ANGLE_NAMES if n in whole.columns}
+    whole.account.options = request.hints.as_given() | whole.account.options
     if whole.angles:
         read = [name for name in ANGLE_NAMES if name in whole.angles]
         read += ["theta"] if "wind_u" in whole.angles else []
         peak = None if request.hints.phi else whole.angles.get("phi")
-        account.notes += unread_direction_notes(unread, read, peak)
-    if whole.time is None or whole.time_use is None:
-        return assemble_pairs(whole.columns.values(), account)
-    if not angles:
+        whole.account.notes += unread_direction_notes(unread, read, peak)
+    if whole.time is not None and whole.columns.keys().isdisjoint(ANGLE_NAMES):
         raise no_direction(unread)
-    covariates = {name: column for name, column in whole.columns.items() if name not in angles}
-    limit_covariates(len(covariates))
-    return assemble_series(
-        whole.time, whole.time_use, angles, covariates, account, labels_of(whole.angles)
-    )
+    return whole
 
 
 def _stacked(extracts: Sequence[Extract]) -> Extract:
@@ -80,12 +83,12 @@ def _stacked(extracts: Sequence[Extract]) -> Extract:
         next((account.position for account in accounts if account.position), None),
         {name: value for account in accounts for name, value in account.options.items()},
     )
-    zoned = (e.time_use for e in extracts if e.time_use and e.time_use.units != "UTC")
+    uses = [use for extract in extracts for use in extract.account.times.items()]
+    account.times = dict(uses) | {name: use for name, use in uses[::-1] if use.units != "UTC"}
     return Extract(
         columns,
         account,
         np.concatenate(times) if times else None,
-        next(zoned, extracts[-1].time_use),
         {role: column for extract in extracts for role, column in extract.angles.items()},
     )
 
@@ -94,6 +97,8 @@ def _stacked_column(parts: Sequence[Column | None], lengths: Sequence[int]) -> C
     """Described as the last table had it, unless another was given as "going to"."""
     given = [part for part in parts if part]
     use = next((part.use for part in given if part.use.direction == "to"), given[-1].use)
+    if use.direction is None and (unit := given[-1].angle_unit):
+        parts = [part and part.as_angle_in(unit) for part in parts]
     filled = [
         part or Column.of(np.full(n, np.nan), use) for part, n in zip(parts, lengths, strict=True)
     ]
@@ -121,7 +126,7 @@ def _with_components_joined(extracts: Sequence[Extract]) -> list[Extract]:
     return [*others, replace(wind, columns=columns, time=order.time)]
 
 
-def _require_one_station(extracts: Sequence[Extract]) -> None:
+def _require_one_station(extracts: Sequence[Extract], *, by_values: bool) -> None:
     timed = [(extract, extract.time) for extract in extracts if extract.time is not None]
     for (one, one_time), (other, other_time) in combinations(timed, 2):
         here, there = one.account, other.account
@@ -134,7 +139,7 @@ def _require_one_station(extracts: Sequence[Extract]) -> None:
         elif here.position and there.position:
             apart = here.position.kilometres_to(*there.position)
             cause = f"their positions are {apart:.0f} km apart" if apart > reach else None
-        for name in shared:
+        for name in shared if by_values else ():
             if _contradict(one_time, one.columns[name], other_time, other.columns[name]):
                 cause = cause or f"they give different values of {name} for the same times"
         if cause:

@@ -8,6 +8,7 @@ import numpy as np
 
 from toruscast.circular.angles import Units
 from toruscast.data.conventions import COMING_FROM, WAVE, WIND, Direction, resolve_directions
+from toruscast.data.names import is_direction_name, may_be_direction
 from toruscast.errors import InputError
 from toruscast.io.assembly import Account
 from toruscast.io.columns import COVARIATE_UNITS, LARGEST_ANGLE, Column, ColumnUse, is_nines
@@ -16,7 +17,7 @@ from toruscast.io.series.rows import Rows
 from toruscast.io.series.selection import COMPONENTS, Selection
 from toruscast.io.tables import cells
 from toruscast.io.tables.flags import flagged_rows, flags_of
-from toruscast.io.tables.headings import Heading
+from toruscast.io.tables.headings import ANGLE_ROLES, Heading
 from toruscast.io.tables.table import Table
 from toruscast.io.tables.units import Unit, is_no_angle, is_unclear, stated_unit
 
@@ -52,7 +53,7 @@ class Measurements:
                 columns[role] = component
         for name, heading in selection.covariates.items():
             if name not in COVARIATE_UNITS:
-                columns[name] = cells.other_covariate(self._trusted(heading))
+                columns[name] = self._further(name, heading)
             elif covariate := self._measurement(heading, name, name):
                 columns[name] = covariate
         waves, heights = selection.angles.get("phi"), selection.covariates.get("wave_height")
@@ -79,15 +80,29 @@ class Measurements:
             column = column.without(column.values == int(calm[1]), "calm")
         if unit.factor == 10 and heading.role == "theta":  # WMO's code: north is 36.
             column = column.without(column.values == 0, "calm")
-        if unit.factor != 1:
-            column = column.without(is_nines(column.values) & (unit.factor > 1), "filler")
-            column = replace(column, values=column.values * unit.factor)
+        column = _scaled(column, unit.factor)
         angle = cells.angle(column, units, self._direction(heading, role), self._negatives(heading))
         if self._is_stuck_at_zero(column, role):
             angle = angle.without(column.values == 0, "dead_sensor")
         if unit.name == units:
             return angle
         return replace(angle, use=angle.use.model_copy(update={"units": unit.name}))
+
+    def _further(self, name: str, heading: Heading) -> Column:
+        """A covariate that the user asked for. A direction keeps the values that it was given."""
+        column, stated = self._trusted(heading), stated_unit(heading.remark, "angle")
+        is_named = heading.role in ANGLE_ROLES or is_direction_name(name)
+        if is_no_angle(heading.remark) or not (is_named or (stated and may_be_direction(name))):
+            return cells.other_covariate(column)
+        earlier = self.request.earlier.covariates.get(name)
+        given = (
+            (stated and stated.name) or self.request.options.units or (earlier and earlier.units)
+        )
+        units: Units = "radians" if given and given.endswith("radians") else "degrees"
+        column = _scaled(column, stated.factor if stated else 1)
+        angle = cells.angle(column, units, "from", self._negatives(heading))
+        values = np.where(np.isnan(angle.values), np.nan, column.values)
+        return Column(values, angle.reasons, ColumnUse(name=heading.name, units=units))
 
     def _trusted(self, heading: Heading) -> Column:
         """Without the values that the file itself disowns."""
@@ -167,7 +182,7 @@ class Measurements:
         """A column that was found by its name alone, and holds nothing but zeros, is not north."""
         if not self.timed or self.table.from_program or self.request.options.given(role):
             return False
-        if self.request.earlier.columns:
+        if self.request.earlier.columns or self.request.runs:
             return False
         zeros = np.count_nonzero(column.values == 0)
         return bool(zeros >= _STUCK_ROWS and zeros == np.count_nonzero(~np.isnan(column.values)))
@@ -186,6 +201,13 @@ class Measurements:
             f"unknown; convert it to {COVARIATE_UNITS[quantity]}."
         )
         return None
+
+
+def _scaled(column: Column, factor: float) -> Column:
+    if factor == 1:
+        return column
+    column = column.without(is_nines(column.values) & (factor > 1), "filler")
+    return replace(column, values=column.values * factor)
 
 
 def _exceeds_tens(column: Column) -> bool:

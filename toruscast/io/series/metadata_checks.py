@@ -8,12 +8,14 @@ import pandas as pd
 
 from toruscast.data.observations import Times
 from toruscast.errors import InputError
+from toruscast.io.assembly import conflicts_abound
 from toruscast.io.options import ReadOptions
+from toruscast.io.series.precedent import Request
 from toruscast.io.series.rows import Rows
 from toruscast.io.tables.cells import mostly_numbers, texts
 from toruscast.io.tables.headings import Heading
 from toruscast.io.times.row_times import RowTimes
-from toruscast.io.times.utc import never_repeats
+from toruscast.io.times.utc import never_repeats, parse_iso
 
 _ZONE = (
     r"(?<!=)\b(local|lt|([abcehijklmp]|a[cekw]|nz)[sd]t|[cew]es?t)\b(?<!not local)"
@@ -76,11 +78,36 @@ def check_convention(angles: Sequence[Heading], title: str, options: ReadOptions
         )
 
 
-def require_one_series(time: Times, rows: Rows, sites: Sequence[Heading]) -> None:
-    """Rows are merged by time, which must not blend two stations, or the hours of a day."""
+def refuse_runs(headings: Sequence[Heading], request: Request) -> None:
+    """Unless the user names the time, a column that is surely of issue times tells of runs."""
+    sure = [c for c in headings if c.role in ("issued", "lead") and c.rank == 0]
+    if sure and not request.hints.time:
+        raise _holds_runs(sure[0])
+
+
+def _holds_runs(column: Heading) -> InputError:
+    return InputError(
+        f"The table has the column {column.name!r}, so it holds a model's runs, and not "
+        "observations; send it as guidance. If it does hold observations, remove that column."
+    )
+
+
+def forecast_notes(time: Times, issued: str | None) -> list[str]:
+    if issued and 2 * np.count_nonzero(time > parse_iso([issued])[0]) > len(time):
+        return [f"The file was issued at {issued}, so it is a forecast; send it as guidance."]
+    return []
+
+
+def require_one_series(
+    time: Times, rows: Rows, sites: Sequence[Heading], headings: Sequence[Heading]
+) -> None:
+    """Rows are merged by time, which must not blend two stations or runs, or the hours of a day."""
     if never_repeats(time):
         return
     repeated = pd.Index(time).duplicated()
+    timing = [column for column in headings if column.role in ("issued", "lead")]
+    if timing and conflicts_abound(repeated.sum(), len(time)):
+        raise _holds_runs(timing[0])
     for site in sites:
         place = rows.cells[site.position].ffill().to_numpy()
         elsewhere = repeated & ~pd.DataFrame({"time": time, "site": place}).duplicated().to_numpy()

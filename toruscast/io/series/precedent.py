@@ -76,6 +76,8 @@ class Request:
     predictors_only: bool = False
     alone: bool = True
     """Whether it is the only table."""
+    runs: bool = False
+    """Whether it holds a model's runs, and not observations."""
 
     @cached_property
     def hints(self) -> ReadOptions:

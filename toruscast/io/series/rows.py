@@ -1,13 +1,14 @@
 """Tell rows of data from the comments, repeated headers and damaged lines among them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from toruscast.circular.angles import Indices
+from toruscast.data.observations import Times
 from toruscast.errors import InputError
 from toruscast.io.assembly import Account
 from toruscast.io.columns import Column, Mask
@@ -25,6 +26,8 @@ class Rows:
     """Which rows have a number in some measured column."""
     row_word: str
     row_numbers: Indices
+    times: dict[str, Times] = field(default_factory=dict)
+    """In UTC, by the field that names their column."""
 
     def place(self, row: int) -> str:
         return f"{self.row_word.capitalize()} {self.row_numbers[row]}"
@@ -34,7 +37,9 @@ class Rows:
             return self
         columns = {heading: column.take(rows) for heading, column in self.numbers.items()}
         cells = {position: column[rows] for position, column in self.cells.items()}
-        return Rows(cells, columns, self.measured[rows], self.row_word, self.row_numbers[rows])
+        times = {name: time[rows] for name, time in self.times.items()}
+        measured, numbered = self.measured[rows], self.row_numbers[rows]
+        return Rows(cells, columns, measured, self.row_word, numbered, times)
 
 
 def data_rows(

@@ -15,7 +15,15 @@ _STATION_KEYS = (
     *("stationname", "buoyname", "sitename"),
 )
 _FILLER_KEYS = ("missingvalue", "missingvalues", "fillvalue", "nodata", "nodatavalue", "valornulo")
+_ISSUE_KEYS = (
+    *("issued", "issuedat", "issuetime", "forecastreferencetime", "referencetime", "inittime"),
+    *("modelrun", "updatedat"),
+)
 _STATEMENT = re.compile(r"([^\W\d][\w ]{0,40}?) ?[:=] *([^,;:=]*[^,;:=\s])(?= *(?:[,;]|$))")
+_ISSUE_LINE = re.compile(
+    r"(?i:\b(?:issued(?: at)?|(?:issue|init|reference)[ _]time|model run))[ :=]+"
+    r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d[\d:Z+-]*)"
+)
 _DEGREES = re.compile(r"([-+]?\d+(?:[.,]\d+)?) ?°? ?([NSEW]?)")
 _DESCRIPTION = re.compile(r"([^:=;,]+?) *[:=;,] *(.+)")
 _LONGEST_LINE = 1000
@@ -30,6 +38,8 @@ class Facts(NamedTuple):
     """Of the times that have no offset."""
     filler: float | None = None
     """The number that stands for a missing value."""
+    issued: str | None = None
+    """When a forecast was made."""
 
 
 def stated_facts(statements: Mapping[Any, Any], title: str = "") -> Facts:
@@ -48,6 +58,7 @@ def stated_facts(statements: Mapping[Any, Any], title: str = "") -> Facts:
         position_at(latitude, longitude),
         _zone(int(offset)) if abs(offset) < 86400 else None,
         None if math.isnan(filler) else filler,
+        next((stated[key] for key in _ISSUE_KEYS if key in stated), None),
     )
 
 
@@ -71,6 +82,8 @@ def title_facts(rows: Sequence[Sequence[str]]) -> Facts:
             statements = dict(zip(row, below, strict=True)) | statements
         elif len(row) == 2:
             statements.setdefault(row[0], row[1])
+        if issue := _ISSUE_LINE.search(" ".join(row)[:_LONGEST_LINE]):
+            statements["issued"] = issue[1]
         for name, value in _STATEMENT.findall(";".join(row)[:_LONGEST_LINE]):
             statements.setdefault(name, value)
     if rows and rows[0][:1] == ["TOA5"]:  # A Campbell logger gives its station's name next.

@@ -21,7 +21,7 @@ _PATTERNS = {
         "|(mean)?directionofwaves|direc(c|ción)?mediadeproced(encia)?|vågriktning(medel)?",
         "dm|dirm|wavedm|dmean",
         "dpm",
-        f"pdir|dp|dirp|dpeak|wavedp|vped|pwd|(peak|dominant)wave{_DIR}|(wave)?peak{_DIR}"
+        f"pdir|dp|dirp|dirpw|dpeak|wavedp|vped|pwd|(peak|dominant)wave{_DIR}|(wave)?peak{_DIR}"
         f"|wave{_DIR}peak|seasurfacewave{_DIR}atvariancespectraldensitymaximum?",
     ),
     "theta": (
@@ -31,14 +31,14 @@ _PATTERNS = {
     ),
     # Of waves or of wind, as the other columns show.
     "direction": (f"(mean|avg)?{_DIR}(mean|avg)?",),
-    "wind_u": ("u10|u|uwnd|uwind|windu|u10m|eastwardwind|ucomponentofwind",),
-    "wind_v": ("v10|v|vwnd|vwind|windv|v10m|northwardwind|vcomponentofwind",),
+    "wind_u": ("u10|u|ugrd|uwnd|uwind|windu|u10m|eastwardwind|ucomponentofwind",),
+    "wind_v": ("v10|v|vgrd|vwnd|vwind|windv|v10m|northwardwind|vcomponentofwind",),
     "wind_speed": (
         r"(wspd|wsp|ws|ff|si10|(mean|avg)?wi?nd(speed|spd)(mean|avg)?)\d*|vindhastig(het|hed)"
         "|windgeschwindigkeit|windsnelheid|vitesseduvent|velocidaddelviento",
     ),
     "wave_height": (
-        "wvht|hs|hm0|swh|vhm0|hsig|(sig|significant)?wave(height|ht)"
+        "wvht|htsgw|hs|hm0|swh|vhm0|hsig|(sig|significant)?wave(height|ht)"
         "|seasurfacewavesignificantheight|significantheightofcombinedwindwavesandswell"
         "|wavehs|våghöjd|alturasignif(icante)?deloleaje",
     ),
@@ -52,8 +52,21 @@ _PATTERNS = {
         "|epoch(time|seconds)?|unix(time|timestamp)?|tid|zeit|heure|hora",
         "utc|gmt|hhmm|clock|timeofday",
         "t|ts",
+        "valid(at|datetime)?|(target|forecast)(date)?time",
     ),
-    "date": ("date|yyyymmdd|obsdate|datum|dato|fecha",),
+    "date": ("date|yyyymmdd|obsdate|validdate|datum|dato|fecha",),
+    "issued": (
+        "issued(at)?|issued?(date|time|datetime)|(forecast|model)(reference|run|init|issue)(time)?"
+        "|reftime|init(iali[sz]ation)?(date|time|datetime)",
+        "issue|init|(run|cycle|base|reference|analysis|initial)(date|time|datetime)",
+        "run|cycle|(run|init|issue|cycle)(hour|hr)",
+    ),
+    "lead": (
+        "(lead(time)?|(forecast|fcst)(lead|period|step|horizon))"
+        "(h|hrs?|hours?|min(ute)?s?|seconds?|d|days?)?|(forecast|fcst|f)(hour|hr)s?",
+        "(step|horizon)(h|hrs?|hours?)?|tau|fh|fxx",
+    ),
+    "model": ("model(name|id)?",),
     "year": ("yy|yyyy|yr|year",),
     "month": ("month|mo|mon",),
     "day": ("day|dy",),
@@ -85,6 +98,7 @@ CLOCK = ("hour", "minute", "second")
 TIME_ROLES = ("time", "date", *CALENDAR, *CLOCK)
 ANGLE_ROLES = ("phi", "theta", "direction", "x_phi", "x_theta", "y_phi", "y_theta")
 PEAK_RANK = 3
+STANDARD_WIND_HEIGHT = 10
 
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
 _HEIGHT = re.compile(r"(?:(?<![a-z])at[ _]?)?(?<!\d)(\d+)[ _]?m(?![a-z/])")
@@ -183,6 +197,8 @@ def _heading(position: int, name: str, unit: str, standard_name: str, long_name:
     own = meaning(name)
     remark = ", ".join(filter(None, (unit, own.remark)))
     role, rank = _role(own, standard_name)
+    if role == "phi" and long_name.casefold() == "direction of wind waves":  # GRIB's WVDIR.
+        role = "wind_sea"
     if role in ANGLE_ROLES and is_no_angle(remark):
         role = None
     statements = map(_stated_direction, (standard_name, f"{name}, {remark}", long_name))
