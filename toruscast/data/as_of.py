@@ -3,10 +3,10 @@
 Every input has the time at which it became known. For an observation, that is its own time.
 """
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from toruscast.circular.angles import Indices
 
@@ -21,12 +21,15 @@ def known_by(known: Moments, moments: Moments) -> Indices:
     return known.view(np.int64).searchsorted(moments.view(np.int64), side="right")
 
 
-def latest(known: Moments, values: Values, moments: Moments, max_age: float) -> Values:
-    """The last value that was known at each moment. NaN if it was over `max_age` seconds old."""
-    rows = np.flatnonzero(~np.isnan(values))
-    if len(rows) == 0:
-        return np.full(moments.shape, np.nan, values.dtype)  # type: ignore[return-value]
-    seconds = known.view(np.int64)[rows]
+def latest(known: Moments, values: Values, moments: Moments, max_age: ArrayLike) -> Values:
+    """The last value that was known at each moment. NaN if it was over `max_age` seconds old.
+
+    `max_age` broadcasts against the moments.
+    """
+    has_value = ~np.isnan(values)
+    seconds, values = known.view(np.int64)[has_value], cast(Values, values[has_value])
+    if len(seconds) == 0:
+        return cast(Values, np.full(np.broadcast(moments, max_age).shape, np.nan, values.dtype))
     last = known_by(seconds, moments) - 1
-    fresh = (last >= 0) & (moments.view(np.int64) - seconds[last] <= max_age)
-    return np.where(fresh, values[rows[last]], np.nan)  # type: ignore[return-value]
+    age = moments.view(np.int64) - seconds[last]
+    return cast(Values, np.where((age >= 0) & (age <= max_age), values[last], np.nan))

@@ -1,7 +1,6 @@
 """What a group of features is given, and what it declares."""
 
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from toruscast.circular.angles import Angles, Floats, Mask
 from toruscast.circular.link import Phasors, phasor
-from toruscast.features.past import Numbers, Past
+from toruscast.features.past import Numbers, Past, by_window
 
 Columns = dict[str, Numbers]
 Needs = frozenset[str]
@@ -43,8 +42,7 @@ class Input(NamedTuple):
     """False for an input that helps at most stations, and so gets the benefit of the doubt."""
 
 
-@dataclass(frozen=True, eq=False)
-class Group:
+class Group(NamedTuple):
     """Features that need the same inputs."""
 
     inputs: Sequence[Input]
@@ -52,7 +50,7 @@ class Group:
     conditions: Mapping[str, Numbers]
     """What the width of an arc may follow. A condition and a term of one name are the same."""
 
-    @cached_property
+    @property
     def needs(self) -> Needs:
         return frozenset(each.name for each in self.inputs)
 
@@ -63,6 +61,7 @@ class FeatureSet:
     def __init__(self, anchor: Floats, groups: Sequence[Group]) -> None:
         self.anchor, self.groups = anchor, groups
         self.inputs = {each.name: each for group in groups for each in group.inputs}
+        self._every_row = np.ones(len(anchor), np.bool_)
 
     def terms(self, needs: Set[str], angle: int) -> dict[str, Term]:
         allowed = (group.terms.items() for group in self.groups if group.needs <= needs)
@@ -74,20 +73,20 @@ class FeatureSet:
 
     def columns(self) -> Columns:
         terms = {name: term.values for group in self.groups for name, term in group.terms.items()}
-        return terms | self.conditions(self.inputs.keys())
+        return terms | {name: c for group in self.groups for name, c in group.conditions.items()}
 
     def rows_with(self, needs: Set[str]) -> Mask:
-        rows = np.ones(len(self.anchor), np.bool_)
+        rows = self._every_row
         for name in needs:
-            rows &= name in self.inputs and self.inputs[name].present
+            rows = rows & (name in self.inputs and self.inputs[name].present)
         return rows
 
 
 def stack(columns: Columns, names: Sequence[str], rows: int) -> NDArray[np.complex128]:
     """Shape (names, rows). What is not known is 0, and so has no effect."""
-    matrix = np.zeros((len(names), rows), np.complex128)
-    for row, name in zip(matrix, names, strict=True):
-        row[:] = columns.get(name, 0)
+    unknown = np.zeros(rows)
+    listed = [columns.get(name, unknown) for name in names]
+    matrix = np.array(listed, np.complex128).reshape(len(names), rows)
     matrix[np.isnan(matrix)] = 0
     return matrix
 
@@ -119,5 +118,4 @@ class View:
     def back(self) -> dict[int, Numbers]:
         """The way back to this direction's mean over each window."""
         assert self.past is not None
-        means = self.past.direction(self.angle).means
-        return {hours: mean * self.fixed - 1 for hours, mean in means.items()}
+        return by_window(self.past.direction(self.angle).all_means * self.fixed - 1)

@@ -26,6 +26,9 @@ WINDOWS = (2, 3, 6, 12, 24, 216)
 HOUR = 3600
 
 _DAY = 24 * HOUR
+# Edges lie between whole hours, so that a report a few minutes late changes nothing.
+_MARGIN = 1500
+_WINDOW_EDGES = np.append(np.array(WINDOWS) * HOUR - _MARGIN, 0)
 _PAST_DAYS = np.arange(1, 10)
 _LONG_AGO = 72.5 * HOUR
 
@@ -43,20 +46,12 @@ class Past:
             series = series.between(times[0] - np.timedelta64(HISTORY, "s"), times[-1] + 1)
         self.series, self.times, self.lead, self.settings = series, times, lead, settings
         self._worked_out: dict[object, object] = {}
-
-    @cached_property
-    def present(self) -> Angles:
+        ages = np.array([[1], [2]]) * settings.max_age_seconds
+        phi, theta = (latest(series.time, angle, times, ages) for angle in series.angles)
+        self.present = Angles(phi[0], theta[0])
         """The directions that count as the present ones."""
-        return self._directions_within(self.settings.max_age_seconds)
-
-    @cached_property
-    def recent(self) -> Angles:
+        self.recent = Angles(phi[1], theta[1])
         """The directions that can still inform a forecast of the other."""
-        return self._directions_within(2 * self.settings.max_age_seconds)
-
-    def _directions_within(self, seconds: float) -> Angles:
-        time = self.series.time
-        return Angles(*(latest(time, angle, self.times, seconds) for angle in self.series.angles))
 
     def direction(self, angle: int) -> "Trace":
         """Of unit phasors."""
@@ -95,8 +90,13 @@ class Past:
 
     @cached_property
     def windows(self) -> tuple[Indices, Indices]:
-        # Edges lie between whole hours, so that a report a few minutes late changes nothing.
-        return self.rows_by(np.array(WINDOWS) * HOUR - 1500), self.rows_by(0)
+        edges = self.rows_by(_WINDOW_EDGES)
+        return edges[:-1], edges[-1]
+
+    @cached_property
+    def has_row(self) -> Mask:
+        """Whether the series has a row at the very time."""
+        return np.asarray(self.windows[1] > self.history_windows[1, 1])
 
     @cached_property
     def history_windows(self) -> Indices:
@@ -111,18 +111,23 @@ class Past:
         return self.rows_by(np.maximum([middles + 1.5 * HOUR, middles - 1.5 * HOUR], 0))
 
 
+def by_window(rows: Numbers) -> dict[int, Numbers]:
+    """From shape (windows, times), by the window's hours."""
+    return dict(zip(WINDOWS, rows, strict=True))
+
+
 class Trace:
     """One quantity up to each issue time. NaN marks what is not known."""
 
     def __init__(self, past: Past, values: Numbers) -> None:
         # A cycle would keep all the past's arrays in memory until it is collected.
         self._past: Past = weakref.proxy(past)
-        self._values = values
+        self.values = values
         known = ~np.isnan(values)
         # An observation stands for the time since the one before, up to an hour.
         times = past.series.time.view(np.int64)[known]
         spans = np.zeros(len(values) + 1)
-        spans[1:][known] = np.minimum(times - np.append(times[:1] - HOUR, times[:-1]), HOUR)
+        spans[1:][known] = np.minimum(times - np.concatenate([times[:1] - HOUR, times[:-1]]), HOUR)
         total = np.zeros(len(values) + 1, values.dtype)
         np.multiply(spans[1:], values, out=total[1:], where=known)
         # With running integrals, any window's mean is one step.
@@ -131,13 +136,18 @@ class Trace:
     @cached_property
     def now(self) -> Numbers:
         """Sensors report on different rows, so the mean of the last two hours can stand in."""
-        exact = latest(self._past.series.time, self._values, self._past.times, 0)
-        return np.where(np.isnan(exact), self.means[WINDOWS[0]], exact)
+        past, lately = self._past, self.all_means[0]
+        last = self.values[past.windows[1] - 1] if len(self.values) else lately
+        return np.where(past.has_row & ~np.isnan(last), last, lately)
 
     @cached_property
+    def all_means(self) -> Numbers:
+        """Shape (windows, times)."""
+        return self._mean(*self._past.windows)
+
+    @property
     def means(self) -> dict[int, Numbers]:
-        """By window."""
-        return dict(zip(WINDOWS, self._mean(*self._past.windows), strict=True))
+        return by_window(self.all_means)
 
     def mean(self, hours: int) -> Numbers:
         """Over one of the `WINDOWS` alone."""
@@ -146,7 +156,7 @@ class Trace:
 
     def shrunk_mean(self, hours: int) -> Numbers:
         """Over any window, and pulled toward 0 where little of the window was observed."""
-        first, stop = self._past.rows_by([hours * HOUR - 1500, 0])
+        first, stop = self._past.rows_by([hours * HOUR - _MARGIN, 0])
         total: Numbers = self._total[stop] - self._total[first]
         return total * (1 / (self._covered(first, stop) + hours * HOUR / 8))
 

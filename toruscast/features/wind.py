@@ -8,7 +8,7 @@ from toruscast.circular.link import phasor
 from toruscast.data.observations import Series
 from toruscast.features.feature_set import Group, Input, Term, View
 from toruscast.features.input_settings import WIND_SPEED
-from toruscast.features.past import Numbers, Past, Trace
+from toruscast.features.past import Numbers, Past, Trace, by_window
 
 
 def wind_vector(past: Past) -> Trace:
@@ -30,28 +30,28 @@ def groups(view: View, past: Past) -> Iterator[Group]:
     light, strong = 1.25 / (speed + 0.25), np.tanh(2 * (speed - 1))
     # The same change of the vector turns a light wind further than a strong one.
     leverage = fixed * (1 / (speed + (0.3, 0.1)[view.angle]))
-
-    def change(hours: int) -> Numbers:
-        return _capped((wind.means[hours] - wind.now) * leverage)
-
+    change = by_window(_capped((wind.all_means - wind.now) * leverage))
     terms = {
-        "wind_2h": Term(change(2), 0.2, (0.23, 0.12)),
-        "wind_3h": Term(change(3), 0, 0.25),
-        "wind_6h": Term(change(6), 0.1, (0.09, 0.22)),
-        "wind_12h": Term(change(12), 0, (0.13, 0.22)),
-        "wind_24h": Term(change(24), 0, (0.2, 0.05)),
-        "wind_past_days": Term(_capped(wind.daily_change * leverage), 0, (0.13, 0.05)),
-        "light*fixed": Term((light - 1) * fixed, 0, 0.16),
-        "light*clockwise": Term(light * clock * fixed, 0, 0.05),
-        "light*anticlockwise": Term(light * clock.conj() * fixed, 0, 0.05),
+        "wind_2h": Term(change[2], 0.2, (0.23, 0.12)),
+        "wind_6h": Term(change[6], 0.1, (0.09, 0.22)),
         "speed": Term(strong, 0.03, 0.03),
         "speed*mean_6h": Term(strong * view.back[6], (0.25, 0.14), 0.18),
-        "speed*mean_24h": Term(strong * view.back[24], 0, 0.1),
     }
+    if view.angle == 1:
+        terms |= {
+            "wind_3h": Term(change[3], 0, 0.25),
+            "wind_12h": Term(change[12], 0, (0.13, 0.22)),
+            "wind_24h": Term(change[24], 0, (0.2, 0.05)),
+            "wind_past_days": Term(_capped(wind.daily_change * leverage), 0, (0.13, 0.05)),
+            "light*fixed": Term((light - 1) * fixed, 0, 0.16),
+            "light*clockwise": Term(light * clock * fixed, 0, 0.05),
+            "light*anticlockwise": Term(light * clock.conj() * fixed, 0, 0.05),
+            "speed*mean_24h": Term(strong * view.back[24], 0, 0.1),
+        }
     conditions = {
         "log_speed": np.log(speed + 0.25),
         "speed": strong,
-        "wind_change_6h": np.log(np.abs(terms["wind_6h"].values) + 0.1),
+        "wind_change_6h": np.log(np.abs(change[6]) + 0.1),
         "light": light,
     }
     inputs = [view.has_history, Input(WIND_SPEED, ~np.isnan(wind.now))]

@@ -119,7 +119,5 @@ class Distribution(NamedTuple):
     @classmethod
     def concatenate(cls, parts: Sequence["Distribution"]) -> "Distribution":
         """Runs of rows that share their tables."""
-        if len(parts) == 1:
-            return parts[0]
         centre, _, table, log_factor = zip(*parts, strict=True)
         return cls(np.hstack(centre), parts[0].tables, np.hstack(table), np.hstack(log_factor))

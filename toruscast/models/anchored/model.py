@@ -1,7 +1,7 @@
 """The model that forecasts: each direction turns away from its own present value."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from functools import cached_property, lru_cache
 from typing import Annotated, Literal, Self
@@ -14,7 +14,7 @@ from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, Ma
 from toruscast.data.observations import Series, Times
 from toruscast.features import build_features
 from toruscast.features.covariates import covariate
-from toruscast.features.feature_set import FeatureSet, View
+from toruscast.features.feature_set import View
 from toruscast.features.input_settings import WIND_SPEED, InputSettings, Scale
 from toruscast.features.past import Past
 from toruscast.features.wind import wind_vector
@@ -61,12 +61,14 @@ class AnchoredModel(Model):
             if rules[-1].needs:
                 raise ValueError("the last rule of each angle must need nothing")
             for rule in rules:
-                rule.require_applicable(_possible_features(angle, *inputs), angle)
+                if unknown := set(rule.names) - _possible_names(angle, rule.needs, *inputs):
+                    needs, name = list(rule.needs), min(unknown)[:80]
+                    raise ValueError(f"a rule that needs {needs} has no term {name!r}")
                 if (rule.widths is None) != (self.validation is None):
                     raise ValueError("rules have widths if, and only if, there is a validation")
         return self
 
-    @property
+    @cached_property
     def forecasts(self) -> tuple[AngleName, ...]:
         return tuple(ANGLE_NAMES[angle] for angle in self._rules)
 
@@ -89,17 +91,19 @@ class AnchoredModel(Model):
         return Answer(x, distribution, dict.fromkeys(self._wanted_besides, rows) if rows else {})
 
     def _from_series(self, series: Series, times: Times, partial: bool) -> Answer:
+        lead = self.options.lead or timedelta()
         answers = [
-            self._from_past(Past(series, chunk, self.options.lead or timedelta(), self.reading))
-            for chunk in np.array_split(times, 1 + len(times) // (2 * CHUNK))
+            self._from_past(Past(series, times[first : first + CHUNK], lead, self.reading))
+            for first in range(0, max(len(times), 1), CHUNK)
         ]
+        if len(answers) == 1:
+            return answers[0]._replace(runs=_used(answers[0].runs))
         runs = {name: np.hstack([each.runs[name] for each in answers]) for name in answers[0].runs}
-        runs = {name: issued for name, issued in runs.items() if not np.isnat(issued).all()}
         return Answer(
             np.hstack([answer.present for answer in answers]),
             Distribution.concatenate([answer.distribution for answer in answers]),
             dict(sum((Counter(answer.missing) for answer in answers), Counter())),
-            runs,
+            _used(runs),
             tuple(sorted({name for answer in answers for name in answer.unverified})),
         )
 
@@ -116,13 +120,16 @@ class AnchoredModel(Model):
         present = np.array(past.present)
         complete = self._complete(present)
         counts = {name: int(np.count_nonzero(rows & complete)) for name, rows in lacking.items()}
-        return Answer(present, _both(found), counts, runs, tuple(unverified))
+        counts = {name: count for name, count in counts.items() if count}
+        return Answer(present, _both(found), counts, runs, tuple(sorted(unverified)))
 
     def _by_rules(self, given: Angles | Past) -> dict[int, Distribution]:
         return {a: book.apply(build_features(View(a, given))) for a, book in self._books.items()}
 
     def _complete(self, present: Floats) -> Mask:
-        return Angles(present[0], present[1]).having(self.forecasts)
+        first, *rest = self._rules
+        lacking: Mask = np.isnan(present[0] + present[1] if rest else present[first])
+        return ~lacking
 
     def _lacks(self, past: Past) -> Iterator[tuple[str, Mask]]:
         """The rows without each thing that the best rules need."""
@@ -156,23 +163,32 @@ class AnchoredModel(Model):
         return [*self._wanted, *(name for each in self.blending.both for name in each.wanted)]
 
 
+def _used(runs: Mapping[str, Times]) -> dict[str, Times]:
+    return {name: issued for name, issued in runs.items() if not np.isnat(issued).all()}
+
+
 def _both(by_angle: dict[int, Distribution]) -> Distribution:
-    some = next(iter(by_angle.values()))
-    none = some._replace(centre=np.full_like(some.centre, np.nan))
-    return Distribution.stack([by_angle.get(angle, none) for angle in range(2)])
+    if len(by_angle) == 1:
+        ((angle, one),) = by_angle.items()
+        by_angle = {angle: one, 1 - angle: one._replace(centre=np.full_like(one.centre, np.nan))}
+    return Distribution.stack([by_angle[0], by_angle[1]])
 
 
-@lru_cache(maxsize=128)
-def _possible_features(
+@lru_cache(maxsize=1024)
+def _possible_names(
     angle: int,
+    needs: tuple[str, ...],
     numbers: tuple[str, ...],
     directions: tuple[str, ...],
     has_speed: bool,
     lead: timedelta | None,
-) -> FeatureSet:
-    """On a made-up row: only the names of the terms matter."""
+) -> set[str]:
+    """The terms and conditions that these needs allow, from a made-up row."""
     row = Series(np.zeros(1, "datetime64[s]"), Angles(np.zeros(1), np.zeros(1)))
     scales = dict.fromkeys(numbers, Scale(centre=float(has_speed), spread=1))
     settings = InputSettings(scales=scales, directions=directions)
     given = row.angles if lead is None else Past(row, row.time, lead, settings)
-    return build_features(View(angle, given))
+    features = build_features(View(angle, given))
+    if unknown := set(needs) - features.inputs.keys():
+        raise ValueError(f"there is no input {min(unknown)[:80]!r}")
+    return features.terms(set(needs), angle).keys() | features.conditions(set(needs)).keys()

@@ -47,15 +47,6 @@ class Rule(Coefficients):
     def table(self) -> ErrorTable | None:
         return self.widths.table if self.widths else None
 
-    def require_applicable(self, features: FeatureSet, angle: int) -> None:
-        """Refuse a rule that uses what its needs do not allow."""
-        needs = set(self.needs)
-        if unknown := needs - features.inputs.keys():
-            raise ValueError(f"there is no input {min(unknown)[:80]!r}")
-        allowed = features.terms(needs, angle).keys() | features.conditions(needs).keys()
-        if unknown := set(self.names) - allowed:
-            raise ValueError(f"a rule that needs {sorted(needs)} has no term {min(unknown)[:80]!r}")
-
     def matrix(self, names: Sequence[str]) -> NDArray[np.complex128]:
         """β, then γ, for these columns. Shape (2, names)."""
         parts = (self.terms, self.widths.conditions if self.widths else {})
