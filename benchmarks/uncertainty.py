@@ -1,20 +1,25 @@
 """Whether the standard errors and intervals of `mobius` are right, and what the bootstrap costs.
 
-python -m benchmarks.uncertainty
+python -m benchmarks.uncertainty [FOLDER_OF_NDBC_FILES]
 """
 
+import sys
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 from scipy.signal import lfilter
 
 from benchmarks.harness import duration, print_table, timed
 from benchmarks.search import time_recipe
-from toruscast.circular.angles import Angles, difference, wrap
+from toruscast.circular.angles import TURN, Angles, difference, wrap
 from toruscast.data.observations import Pairs
+from toruscast.data.pairing import pair
 from toruscast.evaluation.diagnostics import permutation_test
+from toruscast.io import read_file
 from toruscast.models.mobius import PARAMETER_NAMES, MobiusParameters, curve, fit_mobius
 from toruscast.models.mobius.parameters import CIRCULAR
 from toruscast.models.options import FitOptions, LossName
@@ -100,7 +105,41 @@ def bootstrap_cost(seed: int) -> list[object]:
     return [seed, duration(ours), duration(recipe), f"1/{recipe / ours:.0f}"]
 
 
+def real_windows(folder: Path, rows: int, every: int) -> Iterator[Pairs]:
+    """Pairs 6 hours apart, `every` hours, from four places in each file of a year."""
+    for path in sorted(folder.glob("*h????.txt")):
+        pairs = pair(read_file(path).data, timedelta(hours=6))
+        pairs = pairs.take(np.flatnonzero(pairs.complete)[::every])
+        for first in np.linspace(0, len(pairs) - rows, 4, dtype=int) if len(pairs) > rows else ():
+            yield pairs.take(slice(first, first + rows))
+
+
+def noise(rows: int) -> Iterator[Pairs]:
+    rng = np.random.default_rng(1)
+    for concentration in (0, 3, 50) * 8:
+        y = wrap(rng.vonmises(1, concentration, (2, rows)))
+        yield Pairs(Angles(*rng.uniform(0, TURN, (2, rows))), Angles(*y))
+
+
+def against_the_bootstrap(label: str, samples: Iterator[Pairs]) -> list[object]:
+    """The default's errors over those of 100 refits: for η, and for all seven parameters."""
+
+    def errors(pairs: Pairs, bootstrap: int) -> list[float]:
+        _, model = timed(partial(fit_mobius, Training(pairs), FitOptions(bootstrap=bootstrap)))
+        return [error for _, error in model.standard_errors]
+
+    ratios = np.array([np.divide(errors(pairs, 0), errors(pairs, 100)) for pairs in samples])
+    spreads = (np.quantile(each, [0.5, 0.1, 0.9]) for each in (ratios[:, -1], ratios))
+    return [label, len(ratios), *("{:.2f} ({:.2f} to {:.2f})".format(*each) for each in spreads)]
+
+
 def main() -> None:
+    samples = {"Noise, 100 pairs": noise(100)}
+    for folder in map(Path, sys.argv[1:2]):
+        samples["Buoys, 400 hourly pairs"] = real_windows(folder, 400, 1)
+        samples["Buoys, 90 daily pairs"] = real_windows(folder, 90, 24)
+    ratios = (against_the_bootstrap(*each) for each in samples.items())
+    print_table("The default beside the bootstrap", ["Data", "Samples", "eta", "All"], ratios)
     header = ["Seed", "500 refits", "The recipe, one fit", "Share"]
     print_table("The bootstrap at n = 91", header, map(bootstrap_cost, range(3)))
     header = ["Rows", "Autocorrelation", "Rejected at 5%"]

@@ -58,7 +58,10 @@ _FixedNumber = Annotated[Number, Field(ge=-1000, le=1000)]
 
 
 class FixedParameters(Record):
-    """Parameters of `mobius` to hold at given values. `phi0` and `theta0` are radians."""
+    """Parameters of `mobius` to hold at given values. `phi0` and `theta0` are radians.
+
+    Each is named as in `MobiusParameters`. One that is None is fitted.
+    """
 
     phi0: _FixedAngle | None = None
     b1: _FixedNumber | None = None
@@ -70,11 +73,12 @@ class FixedParameters(Record):
 
     @property
     def names(self) -> tuple[str, ...]:
+        """Of those that are fixed."""
         return tuple(name for name, value in self if value is not None)
 
 
 class ModelOptions(Record):
-    """Which model to fit, and how."""
+    """Which model to fit, and how. Each attribute is an optional keyword argument."""
 
     model: Literal["auto", "mobius", "anchored"] = "auto"
     """`auto` keeps the model with the lower held-out error."""
@@ -91,6 +95,7 @@ class ModelOptions(Record):
     bootstrap: Annotated[Integer, Field(ge=0, le=MAX_BOOTSTRAP)] = 0
     """Resamples for bootstrap standard errors and intervals."""
     seed: Seed = 0
+    """Fixes random starts, resamples and subsamples, so that a fit can be repeated."""
 
     @property
     def candidates(self) -> tuple[ModelName, ...]:
@@ -115,7 +120,10 @@ class ModelOptions(Record):
 
 
 class FitOptions(ModelOptions):
-    """The model's options, and which rows of a series to fit it to."""
+    """The model's options, and which rows of a series to fit it to.
+
+    A duration is a `timedelta` or ISO 8601 text. Times are UTC.
+    """
 
     lead: Lead | None = None
     """How far ahead to forecast, such as `PT6H`. A series needs it."""
@@ -126,7 +134,7 @@ class FitOptions(ModelOptions):
     issue_hour: Annotated[Integer, Field(ge=0, le=23)] | None = None
     """Fit one pair a day, issued at this UTC hour. The paper's design is 6."""
     standard_errors: bool = True
-    """Whether `mobius` estimates them. On a short real series they take most of its time."""
+    """Whether `mobius` estimates them. They take about a twentieth of its time."""
 
     @model_validator(mode="after")
     def _a_bootstrap_has_a_use(self) -> Self:

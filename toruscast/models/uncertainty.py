@@ -23,13 +23,16 @@ class Interval(Record):
     """A confidence interval. An angle's ends may lie outside [0, 2π), so that lower ≤ upper."""
 
     lower: Number
+    """In the estimate's own unit."""
     upper: Number
+    """In the estimate's own unit."""
 
 
 class Uncertainty(Record):
     """How the standard errors and intervals were had, or why there are none."""
 
     method: Literal["sandwich", "bootstrap"]
+    """`sandwich` refits nothing. It is widened where rival optima fit about as well."""
     level: Annotated[Number, Field(gt=0, lt=1)] = LEVEL
     """The confidence level of the intervals."""
     block_length: Annotated[Integer, Field(ge=1, lt=2**53)]

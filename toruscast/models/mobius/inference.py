@@ -10,7 +10,7 @@ from toruscast.circular.angles import TURN, Floats, Mask
 from toruscast.data.observations import Pairs
 from toruscast.models.losses import Loss
 from toruscast.models.mobius.parameters import CIRCULAR, MobiusParameters
-from toruscast.models.mobius.rivals import has_rival
+from toruscast.models.mobius.rivals import Rivals, clearly_beats, constants
 from toruscast.models.mobius.sandwich import Linearised, inverse_hessian, linearise, scores_of
 from toruscast.models.mobius.search import Optimum, fixed_values, loss_of, search_many
 from toruscast.models.options import ModelOptions
@@ -34,8 +34,6 @@ NEAR_UNIT_CIRCLE = 0.1
 _LONGEST_MOVE = 0.7
 _ROUND = np.linspace(0, TURN, 64, endpoint=False)
 _ROWS_IN_MEMORY = 20_000
-# A bootstrap that nobody asked for refits about this many rows in all.
-_FALLBACK_ROWS, _FEWEST_RESAMPLES, _MOST_RESAMPLES = 100_000, 20, 50
 
 _FLAT = (
     "The loss is flat in some direction at the fit, so these rows do not determine every "
@@ -43,7 +41,11 @@ _FLAT = (
 )
 _AT_AN_EDGE = "The modulus of β₁ or γ₁ is close to 1, where a few rows decide the fit"
 _RIVALS = "Other parameters fit these rows about as well"
-_SO_BOOTSTRAPPED = ", so a short bootstrap gave the errors. Set `bootstrap` for a longer one."
+_SO_WIDENED = ", so the errors allow for the search's other minima. Set `bootstrap` to check them."
+_NEARLY_CONSTANT = (
+    "The moduli of β₁ and γ₁ are close to 1, and a constant fits about as well, so these rows say "
+    "next to nothing about the parameters."
+)
 _ONE_RESAMPLE = f"A bootstrap needs at least {MIN_RESAMPLES} resamples, so none was run."
 _FAR_REFITS = (
     "A few refits lie very far out and inflate the standard errors. Go by the intervals instead."
@@ -53,65 +55,61 @@ _FAR_REFITS = (
 def estimate_spread(
     pairs: Pairs, optimum: Optimum, options: ModelOptions, progress: Progress = no_progress
 ) -> tuple[Spread | None, Uncertainty]:
-    """By the sandwich estimate; by the bootstrap if asked, or where the sandwich would mislead."""
+    """By the sandwich estimate, widened where it would mislead; or by the bootstrap if asked."""
     estimate, share = optimum.parameters.to_array(), 0.1 / (1 + options.bootstrap)
-    block, sandwich, bias, doubt = _near_the_fit(pairs, optimum, options, stage(progress, 0, share))
-    asked = options.bootstrap >= MIN_RESAMPLES
-    if not (asked or doubt):
-        note = _FLAT if sandwich is None else _ONE_RESAMPLE if options.bootstrap else None
-        how = Uncertainty(method="sandwich", block_length=block, note=note)
-        return sandwich, how
+    block, spread, bias, note = _without_refits(pairs, optimum, options, stage(progress, 0, share))
+    if options.bootstrap < MIN_RESAMPLES:
+        note = " ".join(filter(None, (note, _ONE_RESAMPLE * options.bootstrap)))
+        return spread, Uncertainty(method="sandwich", block_length=block, note=note or None)
 
-    short = min(max(_FALLBACK_ROWS // len(pairs), _FEWEST_RESAMPLES), _MOST_RESAMPLES)
-    options = options.model_copy(update={"bootstrap": options.bootstrap if asked else short})
     refits = _refits(pairs, optimum.branch_cut, block, options, stage(progress, share, 1))
-    spread, notes = bootstrap_spread(estimate, refits, CIRCULAR).less(bias, estimate), []
-    if sandwich and not asked:
-        # So few resamples can fall short by chance.
-        spread = spread.at_least(sandwich)
-        notes.append(f"{doubt}{_SO_BOOTSTRAPPED}")
-    if (spread.errors > spread.upper - spread.lower).any():
-        notes.append(_FAR_REFITS)
-    return spread, Uncertainty(
-        method="bootstrap", block_length=block, resamples=len(refits), note=" ".join(notes) or None
-    )
+    spread = bootstrap_spread(estimate, refits, CIRCULAR).less(bias, estimate)
+    note = _FAR_REFITS if (spread.errors > spread.upper - spread.lower).any() else None
+    how = Uncertainty(method="bootstrap", block_length=block, resamples=len(refits), note=note)
+    return spread, how
 
 
-class _Local(NamedTuple):
-    """What the loss near the fit tells."""
+class _Found(NamedTuple):
+    """What the loss tells, near the fit and at its rivals."""
 
     block: int
-    sandwich: Spread | None = None
+    spread: Spread | None
     """None where the loss is flat."""
     bias: Floats = np.zeros(7)
-    doubt: str | None = None
-    """Why the sandwich's errors would be too small."""
+    note: str | None = None
 
 
-def _near_the_fit(
+def _without_refits(
     pairs: Pairs, optimum: Optimum, options: ModelOptions, progress: Progress
-) -> _Local:
-    estimate, loss = optimum.parameters.to_array(), loss_of(options)
-    free = np.isnan(fixed_values(options))
+) -> _Found:
+    estimate, loss, fixed = optimum.parameters.to_array(), loss_of(options), fixed_values(options)
+    free = np.isnan(fixed)
     pieces = linearise(optimum.parameters, optimum.branch_cut, pairs, loss, progress)
     scores, heartbeat = scores_of(pieces), stage(progress, 1, 1)
     block = 1 if pairs.time is None else block_length(scores)
     sandwich = partial(_sandwich, estimate, free=free, block=block, progress=heartbeat)
     spread, _ = sandwich(pieces, scores)
     if spread is None:
-        return _Local(block)
-    if _at_an_edge(optimum.parameters, free):
-        return _Local(block, spread, doubt=_AT_AN_EDGE)
-    if has_rival(pairs, optimum, loss, spread.errors, block):
-        return _Local(block, spread, doubt=_RIVALS)
+        return _Found(block, None, note=_FLAT)
+    rivals = Rivals.of(pairs, optimum, loss, spread.errors, block)
+    edges = _at_an_edge(optimum.parameters, free)
+    if any(edges) or rivals.in_contention:
+        rng = np.random.default_rng(options.seed)
+        spread = rivals.spread(spread, rng)
+        if all(edges):
+            level = constants(pairs, fixed, rng)
+            if not clearly_beats(optimum, level[0], pairs, loss, block):
+                spread = spread.at_least(bootstrap_spread(estimate, level, CIRCULAR))
+                return _Found(block, spread, note=_NEARLY_CONSTANT)
+        return _Found(block, spread, note=(_AT_AN_EDGE if any(edges) else _RIVALS) + _SO_WIDENED)
     if loss.name == "geometric":
         # This loss is biased and `torus` is not, so the intervals are those of the latter's fit,
         # which lies one Newton step away.
         pieces = [piece.under(Loss("torus", loss.radius_ratio)) for piece in pieces]
         unbiased, bias = sandwich(pieces, scores_of(pieces))
         if unbiased is not None:
-            return _Local(block, unbiased._replace(covariance=spread.covariance), bias)
-    return _Local(block, spread)
+            return _Found(block, unbiased._replace(covariance=spread.covariance), bias)
+    return _Found(block, spread)
 
 
 def _sandwich(
@@ -156,9 +154,10 @@ def _skewed(spread: Spread, estimate: Floats, step: Floats) -> Spread:
     return Spread(spread.covariance, *ends).less(np.zeros(7), estimate)
 
 
-def _at_an_edge(parameters: MobiusParameters, free: Mask) -> bool:
+def _at_an_edge(parameters: MobiusParameters, free: Mask) -> list[bool]:
+    """For β₁, and for γ₁."""
     coefficients = (parameters.beta, free[1:3]), (parameters.gamma, free[3:5])
-    return any(abs(abs(c) - 1) < NEAR_UNIT_CIRCLE and parts.any() for c, parts in coefficients)
+    return [abs(abs(c) - 1) < NEAR_UNIT_CIRCLE and any(parts) for c, parts in coefficients]
 
 
 def _refits(

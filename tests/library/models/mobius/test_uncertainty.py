@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import numpy as np
 import pytest
 from scipy.linalg import toeplitz
@@ -6,7 +8,9 @@ from scipy.signal import lfilter
 from scipy.stats import t
 
 from toruscast.circular.angles import TURN, Angles, difference, wrap
+from toruscast.data.examples import example_series
 from toruscast.data.observations import Pairs
+from toruscast.data.pairing import pair
 from toruscast.models.losses import Loss
 from toruscast.models.mobius import (
     PARAMETER_NAMES,
@@ -146,11 +150,35 @@ def test_parameters_that_the_data_leave_open_get_a_reason_instead_of_errors():
     assert "do not determine" in model.uncertainty.note
 
 
-def test_a_fit_next_to_the_unit_circle_is_bootstrapped():
+def test_a_fit_next_to_the_unit_circle_says_so():
     truth = TRUTH.model_copy(update={"b3": 0.98, "b4": 0.0})
     how = fit(sample(100, truth=truth, noise=0.1)).uncertainty
-    assert how.method == "bootstrap"
     assert "close to 1" in how.note
+
+
+def test_a_real_swing_at_both_edges_is_not_taken_for_a_constant():
+    truth = TRUTH.model_copy(update={"b1": 0.93, "b2": 0.0, "b3": 0.0, "b4": -0.93})
+    model = fit(sample(1000, truth=truth, noise=0.1))
+    assert model.intervals.eta.lower < truth.eta < model.intervals.eta.upper
+    assert model.standard_errors.eta < 0.05
+
+
+def test_on_weather_the_default_is_not_far_below_a_bootstrap_and_refits_nothing():
+    pairs, ratios = pair(example_series(days=40), timedelta(hours=6)), []
+    for first in range(0, 900, 150):
+        window = Training(pairs.take(slice(first, first + 150)))
+        default, refitted = (fit_mobius(window, FitOptions(bootstrap=n)) for n in (0, 30))
+        assert default.uncertainty.resamples == 0
+        ratios.append(errors(default) / errors(refitted))
+    assert 0.7 < np.median(ratios) < 1.5
+
+
+def test_fixed_parameters_keep_no_error_among_rivals():
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(0, TURN, (2, 60)), wrap(rng.vonmises(1, 50, (2, 60)))
+    model = fit(Pairs(Angles(*x), Angles(*y)), fixed={"eta": 0.7})
+    assert model.uncertainty.note
+    assert [name for name, error in model.standard_errors if error == 0] == ["eta"]
 
 
 @pytest.mark.parametrize("concentration", [0, 3, 50])
@@ -182,7 +210,7 @@ def test_the_default_covers_every_parameter_of_table_2_and_no_more_widely_than_n
     coverage = (np.abs(off) <= half_width).mean(axis=0)
     assert coverage.min() >= 0.92
     assert coverage.max() <= 0.98
-    assert {model.uncertainty.method for model in models} == {"sandwich"}
+    assert np.mean([model.uncertainty.note is not None for model in models]) < 0.01
 
 
 def test_the_covariance_is_that_of_the_estimates_over_replicates():
