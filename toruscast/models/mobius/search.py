@@ -48,9 +48,13 @@ class Optimum(NamedTuple):
     """What a search found."""
 
     parameters: MobiusParameters
+    """Those with the lowest loss."""
     branch_cut: float
+    """Where x.phi wraps, in radians."""
     loss: float
+    """The mean over the pairs."""
     report: SearchReport
+    """How the search went."""
     others: Floats
     """Where the other descents under the same cut ended, best first. Shape (descents, 7)."""
     excess: Floats
@@ -58,7 +62,14 @@ class Optimum(NamedTuple):
 
 
 def loss_of(options: ModelOptions) -> Loss:
-    """The loss that these options give this model."""
+    """The loss that this model minimises.
+
+    Args:
+        options: Their `loss` and `radius_ratio` count.
+
+    Returns:
+        The loss, by default `geometric`.
+    """
     return Loss(options.loss or "geometric", options.radius_ratio)
 
 
@@ -68,14 +79,38 @@ def fixed_values(options: ModelOptions) -> Floats:
 
 
 def search(pairs: Pairs, options: ModelOptions, progress: Progress = no_progress) -> Optimum:
-    """The parameters with the lowest loss on complete pairs."""
+    """Find the parameters with the lowest loss.
+
+    Args:
+        pairs: Complete pairs, in radians.
+        options: The loss, the cut, extra starts, fixed parameters and the seed.
+        progress: Called with the share of the work that is done.
+
+    Returns:
+        The best parameters with their cut and loss, and where the other descents ended.
+    """
     return search_many([pairs], options, progress)[0]
 
 
 def search_many(
-    samples: Sequence[Pairs], options: ModelOptions, progress: Progress = no_progress
+    samples: Sequence[Pairs],
+    options: ModelOptions,
+    progress: Progress = no_progress,
+    *,
+    scout_rows: int = SCOUT_ROWS,
 ) -> list[Optimum]:
-    """`search` for each sample, in batches. Small samples cost under half as much this way."""
+    """`search` for each sample, in batches. Small samples cost under half as much this way.
+
+    Args:
+        samples: Sets of complete pairs, in radians.
+        options: As for `search`.
+        progress: Called with the share of the work that is done.
+        scout_rows: The starts race on this many rows, and only the best go on to all of them.
+            Fewer are quicker, and more often end in a minimum next to the lowest.
+
+    Returns:
+        An optimum for each sample.
+    """
     if _constrains(options):
         options = options.model_copy(update={"starts": _CONSTRAINED_STARTS + (options.starts or 0)})
     cells = max(map(len, samples), default=1) * (32 + (options.starts or 0))
@@ -84,7 +119,7 @@ def search_many(
     for first in range(0, len(samples), size):
         batch = samples[first : first + size]
         share = stage(progress, first / len(samples), (first + len(batch)) / len(samples))
-        optima += _search_batch(batch, options, share)
+        optima += _search_batch(batch, options, share, scout_rows)
     return optima
 
 
@@ -94,9 +129,9 @@ def _constrains(options: ModelOptions) -> bool:
 
 
 def _search_batch(
-    batch: Sequence[Pairs], options: ModelOptions, progress: Progress
+    batch: Sequence[Pairs], options: ModelOptions, progress: Progress, scout_rows: int
 ) -> list[Optimum]:
-    batch = [_shuffled(pairs, options.seed) for pairs in batch]
+    batch = [_shuffled(pairs, options.seed, scout_rows) for pairs in batch]
     cuts = [
         (group, cut)
         for group, pairs in enumerate(batch)
@@ -109,8 +144,8 @@ def _search_batch(
     held = Constraints(fixed_values(options), samples.centres)
     groups = np.array([group for group, _ in cuts])
     descent = Descent(loss_of(options), groups, progress, held if _constrains(options) else None)
-    scouts = _scout(descent, samples, options)
-    final, origin = _refine(descent, samples, scouts)
+    scouts = _scout(descent, samples, options, scout_rows)
+    final, origin = _refine(descent, samples, scouts, scout_rows)
     ranked, ends, _ = scouts.take(np.argsort(scouts.value))
     excess = ends / (descent.lowest(scouts)[groups[ranked.sample]] + NOISE) - 1
     parameters, others = held.parameters(final.guesses), held.parameters(ranked)
@@ -127,9 +162,9 @@ def _search_batch(
     ]
 
 
-def _shuffled(pairs: Pairs, seed: int) -> Pairs:
+def _shuffled(pairs: Pairs, seed: int, scout_rows: int) -> Pairs:
     """In random order if there are many, so that the first rows are a fair subsample."""
-    if len(pairs) <= SCOUT_ROWS:
+    if len(pairs) <= scout_rows:
         return pairs
     return pairs.take(np.random.default_rng(seed).permutation(len(pairs)))
 
@@ -139,9 +174,9 @@ def _margin(rows: int, samples: Samples) -> float:
     return 2 * math.sqrt(max(0, 1 / rows - 1 / samples.rows))
 
 
-def _scout(descent: Descent, samples: Samples, options: ModelOptions) -> Descended:
+def _scout(descent: Descent, samples: Samples, options: ModelOptions, rows: int) -> Descended:
     """Race the structured starts for a few steps, then the best of them against all the others."""
-    columns, margin = samples.rough(SCOUT_ROWS), _margin(SCOUT_ROWS, samples)
+    columns, margin = samples.rough(rows), _margin(rows, samples)
     starts = Guesses.join([structured(columns[:, at], at) for at in range(len(samples.centres))])
     first = descent.race(columns, starts, steps=_STEPS_BEFORE_HOPS, margin=margin, until=0.1)
 
@@ -165,10 +200,11 @@ def _scout(descent: Descent, samples: Samples, options: ModelOptions) -> Descend
     return first.take(~resumed).join(second)
 
 
-def _refine(descent: Descent, samples: Samples, scouts: Descended) -> tuple[Descended, Members]:
+def _refine(
+    descent: Descent, samples: Samples, scouts: Descended, rows: int
+) -> tuple[Descended, Members]:
     """Follow ever fewer minima on ever more rows. Also gives the scout that each began as."""
-    found, origin = scouts, np.arange(len(scouts.value))
-    rows, count = SCOUT_ROWS, 8
+    found, origin, count = scouts, np.arange(len(scouts.value)), 8
     while rows < samples.rows:
         leaders = descent.leaders(found, count, _margin(rows, samples))
         rows, count, origin = 8 * rows, 3, origin[leaders]
