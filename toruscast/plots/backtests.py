@@ -11,7 +11,7 @@ from toruscast.errors import InputError
 from toruscast.evaluation.backtest import BacktestResult, LeadResult
 from toruscast.plots.drawing import image, plot_track
 from toruscast.plots.kinds import BacktestPlotKind, ImageFormat, require_one_of
-from toruscast.plots.labels import PLAIN_LABELS, duration
+from toruscast.plots.labels import UPPER_BOUND, duration
 from toruscast.records import PerAngle
 
 if TYPE_CHECKING:
@@ -25,28 +25,41 @@ def plot_backtest(
     result: BacktestResult,
     *,
     lead: timedelta | None = None,
-    labels: PerAngle[str] = PLAIN_LABELS,
+    labels: PerAngle[str] | None = None,
     signed: bool = False,
     ax: "GivenAxes | None" = None,
 ) -> "Figure":
-    """Plot a backtest. `skill` shows every lead; the rest show `lead`, by default the shortest.
+    """Plot a backtest.
 
-    `labels`, `signed`, `ax` and the result are as for `plot`.
+    Args:
+        kind: `skill` (by lead, with each raw source), `origins`, `track` or `recent`.
+        result: What `run_backtest` returned.
+        lead: The lead that all kinds but `skill` show. By default the shortest.
+        labels: What to call the angles. By default, what the backtest calls them.
+        signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
+        ax: Axes to draw on: one for each panel, or one to divide among them.
+
+    Returns:
+        A new figure, or the one that `ax` belongs to.
     """
     from toruscast.plots import skill
     from toruscast.plots.canvas import Canvas
 
     require_one_of("kind", kind, get_args(BacktestPlotKind))
     chosen, canvas = _choose(result, lead), Canvas(ax)
-    if kind == "skill":
-        skill.by_lead(canvas, result, scored_angles(result), labels)
-        return canvas.figure
-    if kind == "origins":
-        skill.by_origin(canvas, chosen, scored_angles(result), labels)
+    labels = labels or result.description.labels
+    if kind in ("skill", "origins"):
+        if kind == "skill":
+            skill.by_lead(canvas, result, scored_angles(result), labels)
+        else:
+            skill.by_origin(canvas, chosen, scored_angles(result), labels)
+        if result.upper_bound:
+            canvas.footnote(UPPER_BOUND)
         return canvas.figure
     trace, period = (
         (chosen.recent, "the last days") if kind == "recent" else (chosen.trace, "a sample of all")
     )
+    period += " (an upper bound)" * result.upper_bound
     time = np.array([as_instant(moment) for moment in trace.valid_time])
     lacking = [None] * len(time)
     observed, forecast, arcs = (
@@ -71,11 +84,23 @@ def draw_backtest(
     result: BacktestResult,
     *,
     lead: timedelta | None = None,
-    labels: PerAngle[str] = PLAIN_LABELS,
+    labels: PerAngle[str] | None = None,
     signed: bool = False,
     format: ImageFormat = "png",
 ) -> bytes:
-    """What `plot_backtest` shows, as the bytes of a PNG or SVG image."""
+    """What `plot_backtest` shows, as an image.
+
+    Args:
+        kind: `skill` (by lead, with each raw source), `origins`, `track` or `recent`.
+        result: What `run_backtest` returned.
+        lead: The lead that all kinds but `skill` show. By default the shortest.
+        labels: What to call the angles. By default, what the backtest calls them.
+        signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
+        format: `png` or `svg`.
+
+    Returns:
+        The bytes of the image file.
+    """
     return image(plot_backtest(kind, result, lead=lead, labels=labels, signed=signed), format)
 
 

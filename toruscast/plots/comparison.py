@@ -32,11 +32,14 @@ class Comparison:
     angles: tuple[AngleName, ...]
     """The responses to show."""
     branch_cut: float | None = None
+    upper_bound: bool = False
+    """Whether the predictions rest on a hindcast."""
 
     @classmethod
     def of(cls, model: Model, fitted: Fitted, notation: Notation) -> Self:
         cut = model.branch_cut if isinstance(model, MobiusModel) else None
-        return cls(fitted.pairs, fitted.predicted, notation, fitted.angles, cut)
+        bound = bool(model.validation and model.validation.upper_bound)
+        return cls(fitted.pairs, fitted.predicted, notation, fitted.angles, cut, bound)
 
     def __len__(self) -> int:
         return len(self.pairs)
@@ -63,4 +66,5 @@ class Comparison:
         if self.pairs.time is None:
             return f"{count}."
         first, last = np.datetime_as_string(self.pairs.time[[0, -1]], "D")
-        return f"{count}, issued {first} to {last} (UTC)."
+        bound = " With a hindcast, so an upper bound." * self.upper_bound
+        return f"{count}, issued {first} to {last} (UTC).{bound}"

@@ -71,7 +71,19 @@ def draw(
     signed: bool = False,
     format: ImageFormat = "png",
 ) -> bytes:
-    """What `plot` shows, as the bytes of a PNG or SVG image."""
+    """What `plot` shows, as an image.
+
+    Args:
+        kind: One of `PLOT_KINDS`. `torus` needs both angles.
+        model: A fitted model.
+        data: What it was fitted to.
+        labels: What to call the angles. By default, what the model calls them.
+        signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
+        format: `png` or `svg`.
+
+    Returns:
+        The bytes of the image file.
+    """
     return image(plot(kind, model, data, labels=labels, signed=signed), format)
 
 
@@ -110,9 +122,19 @@ def plot_track(
 ) -> "Figure":
     """Plot forecasts and observations against the time that they are valid for.
 
-    Angles and the arcs' half-widths are radians, one for each time. NaN leaves a value out, as
-    for a forecast that is not yet verified, and an angle with no value gets no panel. `level`
-    names the arcs in the legend. `labels`, `signed`, `ax` and the result are as for `plot`.
+    Args:
+        time: The UTC times that the forecasts are valid for, of shape (rows,).
+        observed: Radians, one for each time. NaN leaves a value out, as where it is not yet known.
+        forecast: Radians, one for each time. An angle with no value at all gets no panel.
+        arcs: The arcs' half-widths in radians, or None.
+        labels: What to call the angles.
+        signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
+        level: The arcs' probability, for the legend.
+        title: The figure's heading.
+        ax: Axes to draw on: one for each panel, or one to divide among them.
+
+    Returns:
+        A new figure, or the one that `ax` belongs to.
     """
     from toruscast.plots.canvas import Canvas
     from toruscast.plots.track import track
@@ -140,7 +162,22 @@ def draw_track(
     level: float = 0.9,
     title: str = _TRACK_TITLE,
 ) -> bytes:
-    """What `plot_track` shows, as the bytes of a PNG or SVG image."""
+    """What `plot_track` shows, as an image.
+
+    Args:
+        time: The UTC times that the forecasts are valid for, of shape (rows,).
+        observed: Radians, one for each time. NaN leaves a value out, as where it is not yet known.
+        forecast: Radians, one for each time. An angle with no value at all gets no panel.
+        arcs: The arcs' half-widths in radians, or None.
+        labels: What to call the angles.
+        signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
+        level: The arcs' probability, for the legend.
+        title: The figure's heading.
+        format: `png` or `svg`.
+
+    Returns:
+        The bytes of the image file.
+    """
     columns = time, observed, forecast, arcs
     return image(
         plot_track(*columns, labels=labels, signed=signed, level=level, title=title), format

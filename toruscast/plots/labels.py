@@ -12,6 +12,10 @@ from toruscast.records import PerAngle
 
 MISSING = "–"
 PLAIN_LABELS = PerAngle[str](phi="phi", theta="theta")
+UPPER_BOUND = (
+    "These figures rest on a hindcast, which has seen the weather. "
+    "Their skill is an upper bound: live forecasts will be worse."
+)
 
 _LONGEST_LABEL = 32
 _COMPASS_POINTS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")

@@ -1,18 +1,25 @@
-"""The verdict on a backtest, against the better of persistence and climatology.
+"""The verdict on a backtest, against persistence, climatology and each raw source."""
 
-A difference counts only where its interval excludes 0.
-"""
-
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from toruscast.circular.angles import ANGLE_NAMES
 from toruscast.evaluation.backtest import BacktestResult, Scores, Skill
+from toruscast.models.skill import SourceScores
 from toruscast.plots.labels import duration
 from toruscast.records import PerAngle
+from toruscast.reports.guidance import scored_sources
 from toruscast.reports.pages import listing, percent
-from toruscast.reports.verdict import NO_RELATIONSHIP, Standing, Verdict, tone_of
+from toruscast.reports.verdict import (
+    NO_RELATIONSHIP,
+    WORST_FIRST,
+    Standing,
+    Verdict,
+    standing_of,
+    tone_of,
+)
 
 _COVERAGE_SLACK = 0.05
 # Persistence that is no better than this share of climatology's error shows no memory.
@@ -30,45 +37,55 @@ class _Case(NamedTuple):
     label: str
     lead: str
     scores: Scores
+    sources: Mapping[str, SourceScores]
+
+    @property
+    def skills(self) -> dict[str, Skill]:
+        """Against each rival."""
+        naive = {"persistence": self.scores.persistence, "climatology": self.scores.climatology}
+        return naive | {f"raw {name}": scores.raw for name, scores in self.sources.items()}
+
+    @property
+    def toughest(self) -> tuple[str, Skill]:
+        """The rival that it stands worst against."""
+
+        def rank(rival: tuple[str, Skill]) -> tuple[int, float]:
+            value = -math.inf if rival[1].value is None else rival[1].value
+            return WORST_FIRST.index(standing_of(rival[1])), value
+
+        return min(self.skills.items(), key=rank)
 
     @property
     def rival(self) -> str:
-        return "climatology" if self.unrelated else best_rival(self.scores)[0]
+        return "climatology" if self.unrelated else self.toughest[0]
 
     @property
     def standing(self) -> Standing:
-        """Better only if clearly better than both naive forecasts."""
-        both = {_standing(self.scores.persistence), _standing(self.scores.climatology)}
-        return "worse" if "worse" in both else "level" if "level" in both else "better"
+        """Better only if clearly better than every rival."""
+        return standing_of(self.toughest[1])
 
     @property
     def unrelated(self) -> bool:
         """Whether neither the model nor persistence clearly beats the usual direction."""
         persistence, climatology = self.scores.persistence, self.scores.climatology
         no_memory = persistence.reference_mae > _NO_MEMORY * climatology.reference_mae
-        return no_memory and climatology.interval is not None and _standing(climatology) != "better"
+        unbeaten = climatology.interval is not None and standing_of(climatology) != "better"
+        return no_memory and unbeaten
 
     @property
     def name(self) -> str:
         return f"{self.label} at {self.lead}"
 
 
-def best_rival(scores: Scores) -> tuple[str, Skill]:
-    """The naive forecast with the lower error, and the skill against it."""
-    rivals = ("persistence", scores.persistence), ("climatology", scores.climatology)
-    return min(rivals, key=lambda rival: rival[1].reference_mae)
-
-
-def _standing(skill: Skill) -> Standing:
-    if skill.interval is None or skill.interval.lower <= 0 <= skill.interval.upper:
-        return "level"
-    return "better" if skill.interval.lower > 0 else "worse"
-
-
 def backtest_verdict(result: BacktestResult, labels: PerAngle[str]) -> Verdict:
     by_angle = [
         [
-            _Case(getattr(labels, angle), duration(lead.lead), scores)
+            _Case(
+                getattr(labels, angle),
+                duration(lead.lead),
+                scores,
+                scored_sources(lead.guidance, angle),
+            )
             for lead in result.leads
             if (scores := getattr(lead.scores, angle))
         ]
@@ -76,18 +93,31 @@ def backtest_verdict(result: BacktestResult, labels: PerAngle[str]) -> Verdict:
     ]
     cases = [*by_angle[0], *by_angle[1]]
     unrelated = all(case.unrelated for case in cases)
-    return Verdict(
+    verdict = Verdict(
         "poor" if unrelated else tone_of([case.standing for case in cases]),
         NO_RELATIONSHIP if unrelated else _headline(cases),
         findings=[_finding(angle) for angle in by_angle if angle],
         trust=list(_trust(result, cases)),
         advice=_advice(cases),
     )
+    return verdict.as_upper_bound() if result.upper_bound else verdict
 
 
 def _rival_of(cases: Sequence[_Case]) -> str:
-    rivals = {case.rival for case in cases}
-    return rivals.pop() if len(rivals) == 1 else "the better of persistence and climatology"
+    deciding = {case.rival for case in cases}
+    return _best_of([name for name in _all_rivals(cases) if name in deciding])
+
+
+def _all_rivals(cases: Sequence[_Case]) -> list[str]:
+    return list(dict.fromkeys(name for case in cases for name in case.skills))
+
+
+def _best_of(rivals: Sequence[str]) -> str:
+    return (
+        f"the {'best' if rivals[2:] else 'better'} of {listing(rivals)}"
+        if rivals[1:]
+        else rivals[0]
+    )
 
 
 def _headline(cases: Sequence[_Case]) -> str:
@@ -95,6 +125,8 @@ def _headline(cases: Sequence[_Case]) -> str:
     rival = _rival_of(cases)
     if count["level"] == len(cases):
         return f"No clear difference from {rival}"
+    if count["better"] == len(cases) and any(case.sources for case in cases):
+        return f"Better than {listing(_all_rivals(cases))} in every case"
     if len(count) == 1:
         return f"{cases[0].standing.capitalize()} than {rival} in every case"
     if count["worse"]:
@@ -106,7 +138,7 @@ def _headline(cases: Sequence[_Case]) -> str:
 def _finding(cases: Sequence[_Case]) -> str:
     leads: dict[str, list[str]] = {}
     for case in cases:
-        rival, skill = best_rival(case.scores)
+        rival, skill = case.toughest
         claim = f"{_WORDS[case.standing]} {rival}"
         leads.setdefault(claim, []).append(
             f"{case.lead} (skill {percent(skill.value, 1, signed=True)})"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from toruscast.data.observations import Data
+from toruscast.data.observations import Data, Series
 from toruscast.evaluation.diagnostics.diagnosis import Diagnostics, diagnose_fitted
 from toruscast.evaluation.diagnostics.fitted import Fitted
 from toruscast.models.model import Model
@@ -11,6 +11,7 @@ from toruscast.plots.drawing import image, plot_comparison
 from toruscast.plots.kinds import PlotKind
 from toruscast.plots.labels import Notation
 from toruscast.records import PerAngle
+from toruscast.reports.guidance import held_out_sources, uses
 from toruscast.reports.pages import page_environment
 from toruscast.reports.summaries import estimates_table, held_out_table
 from toruscast.reports.verdict import model_verdict
@@ -37,12 +38,19 @@ def model_report(
     diagnostics: Diagnostics | None = None,
     objections: Sequence[str] = (),
 ) -> str:
-    """A self-contained HTML page: a verdict, then estimates, diagnostics and plots.
+    """Report on a model: a verdict, then its errors, inputs, estimates, diagnostics and plots.
 
-    `data` is what the model was fitted to, or None. Pass `diagnostics` if you have them already.
-    `labels` default to the model's own. With `signed`, angles run from −180° to 180°.
-    `objections` are a forecaster's reasons for refusing the model; with any, the verdict gives
-    them and advises against it.
+    Args:
+        model: A fitted model, or one made from given parameters.
+        data: What it was fitted to. With None there are no residuals and no plots.
+        labels: What to call the angles. By default, what the model calls them.
+        signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
+        diagnostics: What `diagnose` returned, if you have that already.
+        objections: A forecaster's reasons for refusing the model. With any, the verdict gives
+            them and advises against it.
+
+    Returns:
+        A self-contained HTML page, with errors in degrees.
     """
     notation = Notation.of(model, labels, signed=signed)
     fitted = None if data is None else Fitted.of(model, data)
@@ -62,6 +70,8 @@ def model_report(
         labels=notation.labels,
         notation=notation,
         held_out=held_out_table(model, notation),
+        sources=held_out_sources(model, notation),
+        uses=uses(model, notation, data.neighbours if isinstance(data, Series) else ()),
         verdict=model_verdict(model, diagnostics, notation, objections),
         diagnostics=diagnostics,
         estimates_table=estimates_table,

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from toruscast.circular.angles import to_degrees
-from toruscast.plots.labels import MISSING, duration, heading
+from toruscast.plots.labels import MISSING, UPPER_BOUND, duration, heading
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -14,7 +14,14 @@ if TYPE_CHECKING:
 
 @cache
 def page_environment(*packages: str) -> "Environment":
-    """Templates from each package's `templates` folder, then ours. All values are escaped."""
+    """The Jinja environment that renders Toruscast's pages.
+
+    Args:
+        packages: Names of packages whose `templates` folders are searched before Toruscast's.
+
+    Returns:
+        An environment that escapes all values, with filters that write figures as the reports do.
+    """
     from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
     environment = Environment(
@@ -26,6 +33,7 @@ def page_environment(*packages: str) -> "Environment":
     )
     filters = number, degrees, percent, duration, heading, png_uri, to_degrees
     environment.filters |= {f.__name__: f for f in filters}
+    environment.globals["upper_bound"] = UPPER_BOUND
     return environment
 
 

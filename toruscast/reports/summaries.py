@@ -4,16 +4,23 @@ import numpy as np
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName, difference, to_degrees
 from toruscast.data.conventions import UNDESCRIBED, Described
-from toruscast.evaluation.backtest import BacktestResult, Scores, Skill
+from toruscast.evaluation.backtest import BacktestResult, Scores
 from toruscast.forecast.scores import skill
 from toruscast.models.anchored import AnchoredModel
 from toruscast.models.mobius import PARAMETER_NAMES, MobiusModel
 from toruscast.models.mobius.parameters import CIRCULAR
 from toruscast.models.model import Forecast, Model
 from toruscast.plots.backtests import scored_angles
-from toruscast.plots.labels import MISSING, PLAIN_LABELS, Notation, duration
+from toruscast.plots.labels import MISSING, UPPER_BOUND, Notation, duration
 from toruscast.records import PerAngle
-from toruscast.reports.backtest_verdict import best_rival
+from toruscast.reports.guidance import (
+    forecast_inputs,
+    held_out_sources,
+    scored_sources,
+    skill_text,
+    sources_table,
+    uses,
+)
 from toruscast.reports.pages import degrees, number, percent
 from toruscast.reports.tables import Summary, Table
 from toruscast.simulation import StudyResult
@@ -23,9 +30,15 @@ _FORECAST_ROWS = 24
 
 
 def model_summary(model: Model, *, signed: bool = False) -> Summary:
-    """A model's estimates, and its held-out errors in degrees beside the naive forecasts'.
+    """A model's estimates, and its held-out errors beside those of its rivals.
 
-    The angles among the estimates are radians, as in the paper; with `signed`, from −π to π.
+    Args:
+        model: A fitted model.
+        signed: Whether the angles among the estimates run from −π to π, and not from 0 to 2π.
+
+    Returns:
+        Tables of the estimates, with angles in radians as in the paper; of the held-out errors in
+        degrees; and of those errors beside each raw source of guidance.
     """
     notation, tables = Notation.of(model, signed=signed), []
     title = f"{model.model}: {model.n:,} pairs, {model.options.loss} loss {number(model.loss, 5)}"
@@ -41,8 +54,8 @@ def model_summary(model: Model, *, signed: bool = False) -> Summary:
             if rule
         ]
         tables.append(Table(title, ["Angle", "Terms", "Uses"], rows))
-    held_out = held_out_table(model, notation)
-    return Summary([*tables, held_out] if held_out else tables)
+    tables += filter(None, (held_out_table(model, notation), held_out_sources(model, notation)))
+    return Summary(tables, uses(model, notation))
 
 
 def estimates_table(model: MobiusModel, notation: Notation) -> Table:
@@ -78,15 +91,22 @@ def held_out_table(model: Model, notation: Notation) -> Table | None:
             gain = percent(None if error is None else skill(error, best), 1, signed=True)
             rows[name] += [degrees(error), gain if name in tried else ""]
     note = "Skill is the share of the lowest naive error that is removed."
+    note += f" {UPPER_BOUND}" * validation.upper_bound
     return Table("Mean absolute error on held-out rows", headings, list(rows.values()), note)
 
 
 def forecast_summary(
     forecast: Forecast, description: Described = UNDESCRIBED, *, signed: bool = False
 ) -> Summary:
-    """The last 24 forecasts with their arcs, in degrees; with `signed`, from −180° to 180°.
+    """The last 24 forecasts with their arcs, and the runs that they used.
 
-    `description` names the angles and gives their convention. A model is one.
+    Args:
+        forecast: What `model.predict` returned.
+        description: Names the angles and gives their convention. A model is one.
+        signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
+
+    Returns:
+        A table in degrees, with a row for each forecast.
     """
     count, directions = len(forecast.angles.phi), description.directions
     shown = np.arange(count)[-_FORECAST_ROWS:]
@@ -117,44 +137,61 @@ def forecast_summary(
         [str(key), *(cell(angle, row) for angle in angles)]
         for row, key in zip(shown, keys, strict=True)
     ]
-    return Summary([Table(title, [when, *map(heading, angles)], rows)])
+    return Summary([Table(title, [when, *map(heading, angles)], rows)], forecast_inputs(forecast))
 
 
-def backtest_summary(result: BacktestResult, labels: PerAngle[str] = PLAIN_LABELS) -> Summary:
-    """Each angle's scores by lead, in degrees, beside the errors of the naive forecasts."""
+def backtest_summary(result: BacktestResult, labels: PerAngle[str] | None = None) -> Summary:
+    """Each angle's scores by lead, beside those of its rivals.
+
+    Args:
+        result: What `run_backtest` returned.
+        labels: What to call the angles. By default, what the backtest calls them.
+
+    Returns:
+        For each angle a table in degrees, and another if it has raw sources of guidance.
+    """
+    labels, tables = labels or result.description.labels, list[Table | None]()
     headings = ["Lead", "Rows", "MAE", "CRPS", "Coverage", "Persistence", "Climatology"]
-    return Summary(
-        [
-            Table(
-                getattr(labels, angle),
-                [*headings, "Skill (95% interval)"],
-                [
-                    [duration(lead.lead), *_scores(scores)]
-                    for lead in result.leads
-                    if (scores := getattr(lead.scores, angle))
-                ],
-                "Skill is against the better of persistence and climatology.",
-            )
-            for angle in scored_angles(result)
+    note = "Skill is against the better of persistence and climatology."
+    note += f" {UPPER_BOUND}" * result.upper_bound
+    for angle in scored_angles(result):
+        rows = [
+            [duration(lead.lead), *_scores(scores)]
+            for lead in result.leads
+            if (scores := getattr(lead.scores, angle))
         ]
-    )
+        tables.append(
+            Table(getattr(labels, angle), [*headings, "Skill (95% interval)"], rows, note)
+        )
+        tables.append(backtest_sources(angle, result, labels))
+    return Summary([*filter(None, tables)])
+
+
+def backtest_sources(
+    angle: AngleName, result: BacktestResult, labels: PerAngle[str]
+) -> Table | None:
+    cases = ((duration(lead.lead), scored_sources(lead.guidance, angle)) for lead in result.leads)
+    title = f"{getattr(labels, angle)}, beside the raw sources"
+    return sources_table(title, "Lead", cases, bound=result.upper_bound)
 
 
 def _scores(scores: Scores) -> list[str]:
     errors = [degrees(scores.mae), degrees(scores.crps), percent(scores.coverage)]
-    naive = [degrees(rival.reference_mae) for rival in (scores.persistence, scores.climatology)]
-    return [f"{scores.rows:,}", *errors, *naive, _skill(best_rival(scores)[1])]
-
-
-def _skill(skill: Skill) -> str:
-    value, interval = percent(skill.value, 1, signed=True), skill.interval
-    if interval is None:
-        return value
-    return f"{value} ({number(100 * interval.lower, 1)} to {number(100 * interval.upper, 1)})"
+    naive = scores.persistence, scores.climatology
+    errors += [degrees(rival.reference_mae) for rival in naive]
+    best = min(naive, key=lambda rival: rival.reference_mae)
+    return [f"{scores.rows:,}", *errors, skill_text(best)]
 
 
 def study_summary(result: StudyResult) -> Summary:
-    """For each scenario and sample size, how the estimates lie about the truth."""
+    """For each scenario and sample size, how the estimates lie about the truth.
+
+    Args:
+        result: What `run_study` returned.
+
+    Returns:
+        A table of the seven parameters for each row of the study, with angles in radians.
+    """
     tables = []
     for row in result.rows:
         title = f"n = {row.n}, {row.scenario.label}"

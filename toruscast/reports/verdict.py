@@ -1,7 +1,7 @@
 """The plain answer that opens a report: is this worth using, and what next?"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
@@ -10,13 +10,16 @@ from toruscast.evaluation.diagnostics import Diagnostics
 from toruscast.forecast.scores import skill
 from toruscast.models.cross_validation import Validation
 from toruscast.models.model import Model
-from toruscast.plots.labels import Notation
+from toruscast.models.skill import Skill, SourceScores
+from toruscast.plots.labels import UPPER_BOUND, Notation
+from toruscast.reports.guidance import scored_sources, skill_text
 from toruscast.reports.pages import degrees, listing, percent
 
 Standing = Literal["better", "level", "worse"]
 Tone = Literal["good", "fair", "poor"]
 
 NO_RELATIONSHIP = "No relationship found"
+WORST_FIRST: tuple[Standing, ...] = ("worse", "level", "better")
 
 _LEVEL_SKILL = 0.01
 _FEW_FORECASTS = 150
@@ -39,9 +42,27 @@ class Verdict:
     trust: Sequence[str]
     advice: str
 
+    def as_upper_bound(self) -> "Verdict":
+        """For errors that rest on a hindcast."""
+        live = "Before you rely on it, fit and backtest on real runs, with their issue times."
+        return Verdict(
+            "fair" if self.tone == "good" else self.tone,
+            f"{self.headline} (an upper bound)",
+            self.findings,
+            [UPPER_BOUND, *self.trust],
+            self.advice if self.tone == "poor" else live,
+        )
+
+
+def standing_of(skill: Skill) -> Standing:
+    """A difference counts only where its interval excludes 0."""
+    if skill.interval is None or skill.interval.lower <= 0 <= skill.interval.upper:
+        return "level"
+    return "better" if skill.interval.lower > 0 else "worse"
+
 
 class _HeldOut(NamedTuple):
-    """One angle's held-out errors in degrees, beside those of the naive forecasts."""
+    """One angle's held-out errors in degrees, beside those of its rivals."""
 
     label: str
     error: float
@@ -49,6 +70,7 @@ class _HeldOut(NamedTuple):
     constant: float | None
     nine_in_ten: float
     effective_rows: float
+    sources: Mapping[str, SourceScores]
 
     @classmethod
     def of(
@@ -64,11 +86,28 @@ class _HeldOut(NamedTuple):
             to_degrees(getattr(validation.error_table, angle).half_width(0.9)),
             # The effective size of a first-order autoregressive sample.
             max(1, validation.rows * (1 - serial) / (1 + serial)),
+            scored_sources(validation.guidance, angle),
         )
 
     @property
+    def standings(self) -> dict[str, Standing]:
+        """Against the best naive forecast, and against each raw source."""
+        naive = "a constant" if self.unrelated or self.best < self.persistence else "persistence"
+        raw = {f"raw {name}": standing_of(scores.raw) for name, scores in self.sources.items()}
+        return {naive: self._against_the_naive, **raw}
+
+    @property
+    def standing(self) -> Standing:
+        return min(self.standings.values(), key=WORST_FIRST.index)
+
+    @property
+    def rivals(self) -> list[str]:
+        """Those that decide its standing."""
+        return [name for name, standing in self.standings.items() if standing == self.standing]
+
+    @property
     def rival(self) -> str:
-        return "a constant" if self.unrelated or self.best < self.persistence else "persistence"
+        return listing(self.rivals)
 
     @property
     def best(self) -> float:
@@ -85,7 +124,7 @@ class _HeldOut(NamedTuple):
         return min(self.error, self.persistence) >= to_beat
 
     @property
-    def standing(self) -> Standing:
+    def _against_the_naive(self) -> Standing:
         if abs(self.error - self.best) <= _LEVEL_SKILL * self.best + 1e-9:
             return "level"
         return "worse" if self.error > self.best else "level" if self.unrelated else "better"
@@ -94,8 +133,10 @@ class _HeldOut(NamedTuple):
 def model_verdict(
     model: Model, diagnostics: Diagnostics, notation: Notation, objections: Sequence[str] = ()
 ) -> Verdict:
-    """Judge a model against the better of persistence and a constant."""
+    """Judge a model against the better of persistence and a constant, and each raw source."""
     verdict = _on_its_errors(model, diagnostics, notation)
+    if model.validation and model.validation.upper_bound:
+        verdict = verdict.as_upper_bound()
     if not objections:
         return verdict
     return replace(
@@ -146,7 +187,7 @@ def _headline(angles: Sequence[_HeldOut]) -> str:
     else:
         first, second = angles
         if first.rival == second.rival and not first.unrelated:
-            claims[1] = claims[1].replace(second.rival, "it")
+            claims[1] = claims[1].replace(second.rival, "them" if second.rivals[1:] else "it")
         line = f"{claims[0]} on {first.label}, {claims[1]} on {second.label}"
     return line[0].upper() + line[1:]
 
@@ -164,6 +205,11 @@ def _finding(angle: _HeldOut) -> str:
         line += (
             ". It does not beat a constant by more than chance would, so these rows show no "
             "relationship with the predictors"
+        )
+    for name, scores in angle.sources.items():
+        line += (
+            f". Where {name} had a run, it misses by {degrees(scores.mae)} and the raw run by "
+            f"{degrees(scores.raw.reference_mae)}: a skill of {skill_text(scores.raw)}"
         )
     return f"{line}."
 
@@ -190,10 +236,12 @@ def _advice(model: Model, angles: Sequence[_HeldOut], *, doubtful: bool) -> str:
     more = "a longer period" if in_time else "more rows"
     losing = [angle for angle in angles if angle.standing == "worse" or angle.unrelated]
     if losing:
-        rivals = listing(list(dict.fromkeys(angle.rival for angle in losing)))
+        rivals = _rivals(losing)
         remedy = f"Use {rivals} there, or fit {more}."
         if rivals == "persistence" and model.model == "mobius":
             remedy = "Fit the anchored model, which starts from persistence."
+        elif model.model == "mobius" and any(angle.sources for angle in losing):
+            remedy = "Fit the anchored model, which uses the runs."
         names = " or ".join(angle.label for angle in losing)
         return f"Do not {'forecast' if in_time else 'predict'} {names} with this model. {remedy}"
     if doubtful:
@@ -202,8 +250,14 @@ def _advice(model: Model, angles: Sequence[_HeldOut], *, doubtful: bool) -> str:
         if in_time:
             return "Use it, with its arcs. Before you rely on it in another season, run a backtest."
         return "Use it, with its arcs, on rows like those that it was fitted to."
+    if any(angle.sources for angle in angles):
+        return f"It adds arcs to {_rivals(angles)}, and no clear gain. Refit as runs collect."
     longer = " A longer hourly series with wind speed gives it more to learn from."
     return f"It adds arcs to persistence, and little else.{longer * in_time}"
+
+
+def _rivals(angles: Sequence[_HeldOut]) -> str:
+    return " or ".join(dict.fromkeys(name for angle in angles for name in angle.rivals))
 
 
 def _untested(model: Model, warnings: Sequence[str]) -> Verdict:
