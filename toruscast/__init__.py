@@ -5,4 +5,7 @@ The public names are listed in `__init__.pyi`. Each is imported when it is first
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, _, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# scikit-learn is optional, so neither `import *` nor `help` may ask for it.
+__all__.remove("sklearn")
+__dir__ = __all__.copy

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Annotated, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Strict
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 T = TypeVar("T")
 R = TypeVar("R", bound="Record")
@@ -19,6 +22,12 @@ class Record(BaseModel):
     def narrowed(self, base: type[R]) -> R:
         """Only the fields that this record has from one of its bases."""
         return base(**{name: getattr(self, name) for name in base.model_fields})
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The fields as one row. Those of a record inside it are named as `outer.inner`."""
+        import pandas as pd
+
+        return pd.json_normalize(self.model_dump())
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Lets a record go to a child process, where `PerAngle[str]` has no name to import."""
@@ -42,7 +51,22 @@ class PerAngle(Record, Generic[T]):
 
     @property
     def both(self) -> tuple[T, T]:
+        """The value for phi, and that for theta."""
         return self.phi, self.theta
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each angle that has a value. A record's fields are the columns."""
+        import pandas as pd
+
+        values = {angle: value for angle, value in self.model_dump().items() if value is not None}
+        rows = [value if isinstance(value, dict) else {"value": value} for value in values.values()]
+        return pd.json_normalize(rows).set_axis(pd.Index(list(values), name="angle"))
+
+
+class LargeRecord(Record):
+    # A subclass's `__repr__` is one line, and printing it should not give pages either.
+    def __str__(self) -> str:
+        return repr(self)
 
 
 def _not_a_count_of_seconds(moment: Any) -> Any:

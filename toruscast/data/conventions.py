@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 from typing_extensions import TypeAliasType
 
-from toruscast.circular.angles import ANGLE_NAMES
+from toruscast.circular.angles import ANGLE_NAMES, Units
 from toruscast.errors import InputError
-from toruscast.records import PerAngle, Record
+from toruscast.records import Number, PerAngle, Record
 
 Direction = Literal["from", "to"]
 Directions = PerAngle[Direction]
@@ -26,6 +26,7 @@ class Described(Record):
 
     @property
     def directions(self) -> Directions:
+        """Whether each angle was given as "coming from" or "going to"."""
         if "to" not in (self.phi_direction, self.theta_direction):
             return COMING_FROM
         return Directions(phi=self.phi_direction, theta=self.theta_direction)
@@ -39,6 +40,32 @@ class Described(Record):
 WAVE, WIND = "wave direction", "wind direction"
 MARINE_LABELS = Labels(phi=WAVE, theta=WIND)
 UNDESCRIBED, MARINE = Described(), Described(labels=MARINE_LABELS)
+
+
+_Text = Annotated[str, Field(max_length=2000)]
+
+
+class Layout(Record):
+    """How a frame, a file or arrays held the angles, so that results can be given alike."""
+
+    units: Units = "radians"
+    """The unit of the angles."""
+    signed: bool | None = None
+    """Whether they ran from −180° to 180°, and not from 0° to 360°. None if that is unknown."""
+    columns: Annotated[dict[_Text, _Text], Field(max_length=4)] = Field(default_factory=dict)
+    """The columns of the angles, by the reading option that would name each."""
+    options: Annotated[dict[_Text, _Text | Number], Field(max_length=32)] = Field(
+        default_factory=dict
+    )
+    """The reading options that were set."""
+
+
+OptionalLayout = Annotated[Layout | None, Field(exclude_if=lambda layout: layout is None)]
+
+
+def is_signed(layout: Layout | None, asked: bool | None) -> bool:
+    """Whether results run from −180° to 180°: as asked, or else as the data did."""
+    return bool(layout and layout.signed) if asked is None else asked
 
 
 def resolve_directions(

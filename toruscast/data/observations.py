@@ -3,14 +3,27 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, Mask, Rows, Units
+from toruscast.circular.angles import (
+    ANGLE_NAMES,
+    AngleName,
+    Angles,
+    Floats,
+    Indices,
+    Mask,
+    Rows,
+    Units,
+)
 from toruscast.data.as_of import Times as Times
 from toruscast.data.conventions import UNDESCRIBED, Described
 from toruscast.data.guidance import MAX_SOURCES, Guidance
 from toruscast.errors import InputError, TooLargeError
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_NEIGHBOURS = 8
 
@@ -20,12 +33,27 @@ def as_instant(moment: datetime) -> np.datetime64:
     return np.datetime64(int(moment.timestamp()), "s")
 
 
+def as_times(moments: Any, field: str) -> Times:
+    """One time or several, in any form that pandas reads. One without an offset is UTC."""
+    given = np.atleast_1d(moments)
+    if given.dtype.kind != "M":
+        import pandas as pd
+
+        try:
+            if len(given) and given.dtype.kind not in "OU":
+                raise ValueError
+            given = pd.to_datetime(given, utc=True, format="ISO8601").tz_localize(None).to_numpy()
+        except (TypeError, ValueError):
+            raise InputError(f'{field}: this is no time; write "2005-08-29T06:00:00Z".') from None
+    return given.astype("datetime64[s]", copy=False)
+
+
 def as_datetime(instant: np.datetime64) -> datetime:
     naive: datetime = instant.astype("datetime64[s]").item()
     return naive.replace(tzinfo=UTC)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Series:
     """Observations at strictly rising UTC times (`datetime64[s]`).
 
@@ -34,8 +62,11 @@ class Series:
     """
 
     time: Times
+    """Shape (rows,)."""
     angles: Angles
+    """One value of each angle for each time."""
     covariates: Mapping[str, Floats] = field(default_factory=dict)
+    """By name: `wind_speed` in m/s, `wave_height` in m, `pressure` in hPa, and any others."""
     description: Described = UNDESCRIBED
     """What the angles are called, and the convention that they were given in."""
     guidance: Mapping[str, Guidance] = field(default_factory=dict)
@@ -62,6 +93,17 @@ class Series:
     def __len__(self) -> int:
         return len(self.time)
 
+    def __repr__(self) -> str:
+        period = f" from {self.time[0]}Z to {self.time[-1]}Z" if len(self) else ""
+        columns = ", ".join([*self.measured, *self.covariates, *self.guidance, *self.neighbours])
+        return f"<Series: {len(self):,} rows{period}; {columns}>"
+
+    def to_frame(self, units: Units = "radians") -> "pd.DataFrame":
+        """A row for each UTC time: `phi` and `theta` in `units`, "coming from", and covariates."""
+        from toruscast.api.tables import data_frame
+
+        return data_frame(self, units)
+
     @property
     def measured(self) -> tuple[AngleName, ...]:
         """The directions that have any value."""
@@ -78,6 +120,7 @@ class Series:
         return self.covariates[name] if name in self.covariates else np.full(len(self), np.nan)
 
     def take(self, rows: Rows) -> "Series":
+        """These rows, given as a slice, a mask or rising positions."""
         covariates = {name: values[rows] for name, values in self.covariates.items()}
         return replace(
             self, time=self.time[rows], angles=self.angles.take(rows), covariates=covariates
@@ -104,23 +147,38 @@ class Series:
         return self.take(slice(first, last))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Pairs:
     """Predictors `x` and responses `y`, row by row, in radians."""
 
     x: Angles
+    """The predictors, each of shape (rows,)."""
     y: Angles
+    """The responses, likewise."""
     time: Times | None = None
     """When each predictor was observed, where the pairs were made from a series."""
     description: Described = UNDESCRIBED
     """What the angles are called, and the convention that they were given in."""
+    fold: Indices | None = None
+    """The fold of cross-validation that holds each row out. By default, consecutive blocks."""
 
     def __post_init__(self) -> None:
+        if any(np.ndim(column) != 1 for column in (*self.x, *self.y)):
+            raise InputError("Each angle of pairs is a column; give four flat arrays.")
         if any(len(column) != len(self) for column in (*self.x, *self.y)):
             raise InputError("The four columns of pairs differ in length; give one value per row.")
 
     def __len__(self) -> int:
         return len(self.x.phi)
+
+    def __repr__(self) -> str:
+        return f"<Pairs: {len(self):,} rows>"
+
+    def to_frame(self, units: Units = "radians") -> "pd.DataFrame":
+        """A row for each pair: `x_phi`, `x_theta`, `y_phi` and `y_theta`, in `units`."""
+        from toruscast.api.tables import data_frame
+
+        return data_frame(self, units)
 
     @property
     def complete(self) -> Mask:
@@ -128,8 +186,10 @@ class Pairs:
         return self.x.complete & self.y.complete
 
     def take(self, rows: Rows) -> "Pairs":
+        """These rows, given as a slice, a mask or positions."""
         time = None if self.time is None else self.time[rows]
-        return Pairs(self.x.take(rows), self.y.take(rows), time, self.description)
+        fold = None if self.fold is None else self.fold[rows]
+        return Pairs(self.x.take(rows), self.y.take(rows), time, self.description, fold)
 
 
 Data = Pairs | Series

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from toruscast.circular.angles import Floats, circular_median, to_degrees
-from toruscast.data.as_of import Values
+from toruscast.circular.angles import Floats, Mask, circular_median, to_degrees
+from toruscast.data.as_of import Times, Values
 from toruscast.data.conventions import Label
 from toruscast.data.guidance import MAX_SOURCES, Guidance
 from toruscast.data.observations import Pairs
-from toruscast.data.pairing import tolerance
+from toruscast.data.pairing import nearest, tolerance
 from toruscast.data.thinning import spread_rows
 from toruscast.forecast.distribution import Degrees, ErrorTable
 from toruscast.forecast.scores import absolute_error
@@ -25,6 +25,7 @@ from toruscast.models.training import MIN_PAIRS
 from toruscast.records import Integer, PerAngle, Record
 
 FOLDS = 5
+MAX_FOLDS = 100
 MAX_SAMPLE = 20_000
 
 
@@ -46,7 +47,7 @@ class Validation(Record):
     Each is None for a direction that is not forecast.
     """
 
-    folds: Annotated[Integer, Field(ge=2, le=100)]
+    folds: Annotated[Integer, Field(ge=2, le=MAX_FOLDS)]
     """How many blocks the rows were cut into."""
     rows: Annotated[Integer, Field(ge=1, lt=2**53)]
     """How many held-out forecasts were scored; where the directions differ, the fewer."""
@@ -163,18 +164,29 @@ class HeldOut(NamedTuple):
 def blocked_folds(pairs: Pairs, lead: timedelta | None) -> Folds | None:
     """Folds in which no pair that is learned from overlaps in time with one that is held out.
 
-    None if that leaves a fold too few pairs. Pairs without times are taken in the order given.
+    None if that leaves a fold too few pairs. The folds are the pairs' own, if they have any, or
+    else consecutive blocks of the rows.
     """
     if len(pairs) <= MIN_PAIRS:
         return None
-    block = np.arange(len(pairs)) * FOLDS // len(pairs)
-    training = block != np.arange(FOLDS)[:, None]
+    if pairs.fold is None:
+        block = np.arange(len(pairs)) * FOLDS // len(pairs)
+    else:
+        block = np.unique(pairs.fold, return_inverse=True)[1]
+    training = block != np.arange(block.max() + 1)[:, None]
     if pairs.time is not None and lead is not None:
-        gap = np.timedelta64(lead + tolerance(lead), "s")
-        for fold, rows in enumerate(training):
-            first, last = pairs.time[block == fold][[0, -1]]
-            rows &= (pairs.time < first - gap) | (pairs.time > last + gap)
+        for rows in training:
+            rows &= ~_overlapping(pairs.time, rows, lead + tolerance(lead))
     return Folds(block, training) if training.sum(axis=1).min() >= MIN_PAIRS else None
+
+
+def _overlapping(time: Times, training: Mask, span: timedelta) -> Mask:
+    """Which rows lie within `span` of one that is held out."""
+    held = np.flatnonzero(~training)
+    if held[-1] - held[0] >= len(held):
+        return nearest(time[held], time, span) >= 0
+    gap = np.timedelta64(span, "s")
+    return np.asarray((time >= time[held[0]] - gap) & (time <= time[held[-1]] + gap))
 
 
 def sample(pairs: Pairs, seed: int, size: int = MAX_SAMPLE) -> Pairs:

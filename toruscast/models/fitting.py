@@ -5,13 +5,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
+from toruscast.circular.angles import Indices
 from toruscast.data.observations import Data, Pairs
 from toruscast.errors import InputError
 from toruscast.models.anchored import AnchoredModel, refit, select
 from toruscast.models.cross_validation import HeldOut, Validation, blocked_folds, sample
 from toruscast.models.mobius import MobiusModel, curve, fit_mobius, search_many
 from toruscast.models.options import FitOptions, ModelName
-from toruscast.models.training import Training, prepare
+from toruscast.models.training import MIN_PAIRS, Training, prepare
 from toruscast.progress import Progress, no_progress, stage
 
 AnyModel = Annotated[MobiusModel | AnchoredModel, Field(discriminator="model")]
@@ -35,13 +36,18 @@ def check_fit(data: Data, options: FitOptions) -> Training:
 
 
 def fit(
-    data: Data, options: FitOptions = _DEFAULTS, *, progress: Progress = no_progress
+    data: Data,
+    options: FitOptions = _DEFAULTS,
+    *,
+    fold: Indices | None = None,
+    progress: Progress = no_progress,
 ) -> AnyModel:
     """Fit a model, with held-out errors and arcs where there are rows enough.
 
     Of two candidates, the one with the lower held-out error, summed over the angles, is kept.
+    `fold` says which fold of cross-validation each row of the data is in.
     """
-    training = check_fit(data, options)
+    training = prepare(data, options, fold)
     halfway = 0.1 if options.bootstrap or options.starts else 0.8
     selection, held_out = None, dict[ModelName, list[HeldOut]]()
     if "anchored" in options.candidates:
@@ -51,6 +57,11 @@ def fit(
         trying = stage(progress, 0.8 * halfway if selection else 0, halfway)
         held_out["mobius"] = _mobius_held_out(training.paired.pairs, options, trying)
     held_out = {name: each for name, each in held_out.items() if each}
+    if fold is not None and not held_out:
+        raise InputError(
+            f"folds: holding one out leaves under {MIN_PAIRS} pairs to learn from that do not "
+            "overlap it in time; give more rows, or other groups or folds."
+        )
     chosen = _best(held_out, training) if held_out else options.candidates[0]
     guidance = training.series.guidance if training.series else {}
     validation = Validation.of(held_out, chosen, guidance, options.lead) if held_out else None
@@ -63,7 +74,14 @@ def fit(
 
 
 def load_model(json: str | bytes) -> AnyModel:
-    """Read what `Model.to_json` wrote."""
+    """Read a model that was saved.
+
+    Args:
+        json: The text that `Model.to_json` wrote, or that the service exported.
+
+    Returns:
+        The model, which predicts exactly as it did.
+    """
     try:
         return _ANY_MODEL.validate_json(json)
     except ValidationError as error:

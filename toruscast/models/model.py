@@ -2,15 +2,16 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, Literal, NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, overload
 
 import numpy as np
 from pydantic import Field
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, wrap
 from toruscast.data.as_of import latest
-from toruscast.data.conventions import Described
-from toruscast.data.observations import Series, Times
+from toruscast.data.conventions import Described, OptionalLayout, is_signed
+from toruscast.data.observations import Pairs, Series, Times, as_times
 from toruscast.errors import InputError
 from toruscast.features.past import HISTORY as HISTORY
 from toruscast.forecast.distribution import Distribution
@@ -18,7 +19,14 @@ from toruscast.forecast.forecast import Forecast as Forecast
 from toruscast.models.cross_validation import Validation
 from toruscast.models.options import FitOptions, ModelName
 from toruscast.models.training import Training, require_radians
-from toruscast.records import Integer, Number
+from toruscast.records import Integer, LargeRecord, Number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from toruscast import Summary
+    from toruscast.api.inputs import Input
+    from toruscast.api.predictions import Predictions, Residuals
 
 _EACH_ITS_OWN = np.array([[0], [1]])
 
@@ -35,7 +43,7 @@ class Answer(NamedTuple):
     unverified: tuple[str, ...] = ()
 
 
-class Model(Described):
+class Model(Described, LargeRecord):
     """A fitted model: a frozen record that predicts.
 
     It works in radians, "coming from". Its labels and directions say how its data was given.
@@ -51,6 +59,18 @@ class Model(Described):
     """The settings of the fit, with the model and the loss filled in."""
     validation: Validation | None = None
     """Held-out errors. None where there were too few rows to hold any out."""
+    layout: OptionalLayout = None
+    """How the frame, file or arrays that it was fitted to held the angles."""
+
+    def __repr__(self) -> str:
+        lead = f" at a lead of {self.options.lead}" if self.options.lead else ""
+        errors = [
+            f"{getattr(self.labels, angle)} {error:.1f}°"
+            for angle, error in (self.validation.error if self.validation else ())
+            if error is not None
+        ]
+        held_out = f"; held-out error: {', '.join(errors)}" if errors else ""
+        return f"<{type(self).__name__}: {self.n:,} pairs{lead}{held_out}>"
 
     @property
     def forecasts(self) -> tuple[AngleName, ...]:
@@ -61,35 +81,132 @@ class Model(Described):
     def respond(self, x: Angles) -> Angles:
         """The response to these predictors alone, in [0, 2π). NaN where one is lacking."""
 
+    @overload
+    def predict(  # type: ignore[overload-overlap]
+        self,
+        data: Angles | Series | Pairs,
+        *,
+        level: float = ...,
+        partial: bool = ...,
+        start: np.datetime64 | None = ...,
+        at: Times | None = ...,
+    ) -> Forecast: ...
+
+    @overload
+    def predict(self, data: "Input", **settings: Any) -> "Predictions": ...
+
     def predict(
         self,
-        data: Angles | Series,
+        data: "Input",
         *,
         level: float = 0.9,
         partial: bool = False,
-        start: np.datetime64 | None = None,
-        at: Times | None = None,
-    ) -> Forecast:
+        start: Any = None,
+        at: Any = None,
+        **settings: Any,
+    ) -> "Forecast | Predictions":
         """Forecast from each row, using that row and earlier ones only.
 
-        A row that lacks an angle gives NaN; with `partial`, the angle that it has is still
-        forecast. Rows of a series before `start` serve only as history. With `at`, forecasts are
-        issued at those rising times, from what was known by each, and not at the rows.
-        """
-        if not 0 < level < 1:
-            raise InputError(f"level: {level} is no probability; give one such as 0.9.")
-        if not isinstance(data, Series):
-            x = np.array(data, np.float64)
-            require_radians(x)
-            return self._forecast(self._from_angles(x, partial), level, partial, None)
-        times = data.time if start is None else data.time[data.time.searchsorted(start) :]
-        times = times if at is None else np.asarray(at, "datetime64[s]")
-        return self._forecast(self._from_series(data, times, partial), level, partial, times)
+        Args:
+            data: Anything that `fit` takes, of which only the predictors are needed; an array of
+                shape (rows, 2); one `(phi, theta)`; or `Angles`. A frame that has the columns
+                that the model was fitted to is read as those were.
+            level: The probability that an arc holds the outcome.
+            partial: Forecast the angle that a row has, even if it lacks the other.
+            start: Rows of a series before this time serve only as history.
+            at: Issue forecasts at these rising times, from what was known by each, and not at
+                the rows.
+            **settings: As for `fit`: `units`, which plain numbers need, `signed`, `guidance`,
+                `neighbours` and the fields of `ReadOptions`.
 
-    def predict_newest(self, series: Series, *, level: float = 0.9) -> Forecast:
-        """The forecast from the last row, of whichever angles it has."""
-        start = series.time[-1] if len(series) else None
-        return self.predict(series, level=level, partial=True, start=start)
+        Returns:
+            A row for each row given, with NaN where a row lacks an angle. That is `Predictions`,
+            in the data's own units and convention; or for `Angles`, `Pairs` or a `Series`
+            without `units` or `signed`, a `Forecast` in radians.
+
+        Examples:
+            >>> frame = toruscast.example_series(days=30).to_frame("degrees")
+            >>> model = toruscast.fit(frame, lead="PT6H", units="degrees")
+            >>> model.predict(frame, level=0.8).to_frame().columns.tolist()
+            ['phi', 'theta', 'phi_arc', 'theta_arc', 'valid_time']
+        """
+        try:
+            if not 0 < level < 1:
+                raise TypeError
+        except TypeError:
+            raise InputError(f"level: {level!r} is no probability; give one such as 0.9.") from None
+        if isinstance(data, Angles) and not settings and start is None and at is None:
+            try:
+                x = np.array(data, np.float64)
+            except (TypeError, ValueError):
+                raise InputError("phi, theta: give two arrays of numbers, of one length.") from None
+            require_radians(x)
+            if x.ndim != 2:
+                return self._from_grid(x, level, partial)
+            return self._forecast(self._from_angles(x, partial), level, partial, None)
+        if isinstance(data, Series) and not settings:
+            times = _issue_times(data, start, at)
+            return self._forecast(self._from_series(data, times, partial), level, partial, times)
+        from toruscast.api.predictions import predict
+
+        return predict(self, data, settings, level=level, partial=partial, start=start, at=at)
+
+    @overload
+    def predict_newest(self, series: Series, *, level: float = ...) -> Forecast: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def predict_newest(self, series: "Input", **settings: Any) -> "Predictions": ...
+
+    def predict_newest(
+        self, series: "Input", *, level: float = 0.9, **settings: Any
+    ) -> "Forecast | Predictions":
+        """As `predict`, from the last time of a series alone, of whichever angles it has."""
+        if isinstance(series, Series) and not settings:
+            start = series.time[-1] if len(series) else None
+            return self.predict(series, level=level, partial=True, start=start)
+        from toruscast.api.predictions import predict
+
+        return predict(self, series, settings, newest=True, level=level, partial=True)
+
+    def residuals(self, data: "Input", y: "Input | None" = None, **settings: Any) -> "Residuals":
+        """Compare the predictions with what was observed.
+
+        Args:
+            data: What the model was fitted to, or other data like it.
+            y: The responses, where `data` holds only the predictors.
+            **settings: As for `predict`.
+
+        Returns:
+            Predicted minus observed for each row given, in the data's own units.
+        """
+        from toruscast.api.predictions import residuals
+
+        return residuals(self, data, y, settings)
+
+    def summary(self, *, signed: bool | None = None) -> "Summary":
+        """The estimates and the held-out errors, as text and as HTML.
+
+        Args:
+            signed: Whether angles run from −π to π. By default, as the data's did.
+        """
+        from toruscast.reports.summaries import model_summary
+
+        return model_summary(self, signed=is_signed(self.layout, signed))
+
+    def to_frame(
+        self, table: Literal["estimates", "covariance", "validation"] = "estimates"
+    ) -> "pd.DataFrame":
+        """One of the model's tables.
+
+        Args:
+            table: `estimates` has a row for each parameter, with its standard error and, for
+                `mobius`, its interval. Angles among them are radians, as in the paper.
+                `covariance` is the 7 × 7 matrix of `mobius`. `validation` has the held-out mean
+                absolute error of each method that was tried, in the data's own units.
+        """
+        from toruscast.api.tables import model_frame
+
+        return model_frame(self, table)
 
     def fitted(self, training: Training) -> Angles:
         """In-sample predictions for `training.pairs`. NaN where a direction has no pair."""
@@ -98,6 +215,13 @@ class Model(Described):
     def to_json(self) -> str:
         """All that `load_model` needs to give the same predictions."""
         return self.model_dump_json()
+
+    def _from_grid(self, x: Floats, level: float, partial: bool) -> Forecast:
+        """Scalars give one row, and a grid gives angles and arcs of its own shape."""
+        flat = self.predict(Angles(*x.reshape(2, -1)), level=level, partial=partial)
+        shape = (2, *(x.shape[1:] or (1,)))
+        arcs = flat.arcs and Angles(*np.reshape(flat.arcs, shape))
+        return replace(flat, angles=Angles(*np.reshape(flat.angles, shape)), arcs=arcs)
 
     def _from_angles(self, x: Floats, partial: bool) -> Answer:
         """`respond` with arcs of fixed width, and persistence for an angle that is alone."""
@@ -143,4 +267,15 @@ class Model(Described):
             missing,
             answer.runs,
             answer.unverified,
+            self,
         )
+
+
+def _issue_times(series: Series, start: Any, at: Any) -> Times:
+    if at is not None:
+        times = as_times(at, "at")
+        if not (times[1:] >= times[:-1]).all():
+            raise InputError("at: the times must rise; sort them.")
+        return times
+    first = 0 if start is None else series.time.searchsorted(as_times(start, "start")[0])
+    return series.time[first:]

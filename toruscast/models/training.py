@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from toruscast.circular.angles import ANGLE_NAMES, TURN, Floats, Mask, difference
+from toruscast.circular.angles import ANGLE_NAMES, TURN, Floats, Indices, Mask, difference
 from toruscast.data.observations import Data, Pairs, Series, as_instant
 from toruscast.data.pairing import pair, pair_each, tolerance
 from toruscast.data.stuck_sensors import without_stuck
@@ -41,15 +41,25 @@ class Training:
         """With only the pairs that have both directions."""
         return replace(self, pairs=self._where(self.pairs.complete))
 
+    def in_folds(self, data: Series, fold: Indices) -> "Training":
+        """Given the fold of each row of the series, each pair is in that of its predictor."""
+        rows = data.time.searchsorted(np.asarray(self.pairs.time))
+        return replace(self, pairs=replace(self.pairs, fold=fold[rows]))
+
     def _where(self, rows: Mask) -> Pairs:
         return self.pairs if rows.all() else self.pairs.take(rows)
 
 
-def prepare(data: Data, options: FitOptions) -> Training:
-    """The training rows for these options, or an `InputError` that says why there are none."""
-    training = (
-        _from_pairs(data, options) if isinstance(data, Pairs) else _from_series(data, options)
-    )
+def prepare(data: Data, options: FitOptions, fold: Indices | None = None) -> Training:
+    """The training rows for these options, or an `InputError` that says why there are none.
+
+    `fold` says which fold of cross-validation each row of the data is in.
+    """
+    if isinstance(data, Pairs):
+        training = _from_pairs(data if fold is None else replace(data, fold=fold), options)
+    else:
+        training = _from_series(data, options)
+        training = training if fold is None else training.in_folds(data, fold)
     if not training.angles:
         most = max(len(training.of(angle)) for angle in range(2))
         raise InputError(

@@ -1,7 +1,7 @@
 """What a study finds, and the summaries that it is made of."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,10 +9,15 @@ from toruscast.circular.angles import Floats, circular_mean, difference
 from toruscast.evaluation.diagnostics import CutPlacement
 from toruscast.models.mobius import PARAMETER_NAMES, PerParameter
 from toruscast.models.mobius.parameters import CIRCULAR
-from toruscast.records import PerAngle, Record
+from toruscast.records import LargeRecord, PerAngle, Record
 from toruscast.simulation.placement import PlacementSummary, summarise_placements
 from toruscast.simulation.scenario import Scenario
 from toruscast.simulation.study import Cell, Study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from toruscast import Summary
 
 _QUARTILE_GAP_OF_NORMAL = 1.349
 
@@ -63,13 +68,28 @@ class StudyRow(Record):
     """None unless the study checks it."""
 
 
-class StudyResult(Record):
+class StudyResult(LargeRecord):
     """The table that a study makes."""
 
     study: Study
     """What was asked for."""
     rows: tuple[StudyRow, ...]
     """By sample size, then by scenario."""
+
+    def __repr__(self) -> str:
+        return f"<StudyResult: {len(self.rows)} rows of {self.study.replicates:,} replicates>"
+
+    def summary(self) -> "Summary":
+        """How the estimates lie about the truth, as text and as HTML."""
+        from toruscast.reports.summaries import study_summary
+
+        return study_summary(self)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each sample size, scenario and parameter. Angles among these are radians."""
+        from toruscast.api.tables import study_frame
+
+        return study_frame(self)
 
 
 def summarise(cell: Cell, replicates: Sequence[Replicate]) -> StudyRow:

@@ -1,11 +1,11 @@
 """The settings and results of a backtest. Angles and errors in results are in degrees."""
 
 from datetime import timedelta
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, StrictBool
 
-from toruscast.data.conventions import UNDESCRIBED, Described
+from toruscast.data.conventions import UNDESCRIBED, Described, OptionalLayout
 from toruscast.models.options import (
     MAX_BOOTSTRAP,
     Duration,
@@ -18,7 +18,12 @@ from toruscast.models.options import (
 from toruscast.models.skill import Skill as Skill
 from toruscast.models.skill import SourceScores
 from toruscast.models.training import MIN_PAIRS
-from toruscast.records import Integer, Number, PerAngle, Record, UtcTime
+from toruscast.records import Integer, LargeRecord, Number, PerAngle, Record, UtcTime
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from toruscast import Summary
 
 
 class BacktestOptions(ModelOptions):
@@ -120,7 +125,7 @@ class LeadResult(Record):
     """The last 14 days, in at most 400 rows."""
 
 
-class BacktestResult(Record):
+class BacktestResult(LargeRecord):
     """Scores of forecasts that were each made from earlier rows only."""
 
     options: BacktestOptions
@@ -130,6 +135,33 @@ class BacktestResult(Record):
     """True where a source is a hindcast: forecasts from live runs will be worse than these."""
     description: Described = UNDESCRIBED
     """What the two angles are."""
+    layout: OptionalLayout = None
+    """How the frame or file held the angles."""
+
+    def __repr__(self) -> str:
+        leads = ", ".join(str(each.lead) for each in self.leads)
+        fits = sum(len(each.folds) for each in self.leads)
+        return f"<BacktestResult: {fits:,} fits at leads of {leads}>"
+
+    def summary(self) -> "Summary":
+        """Each angle's scores by lead, in degrees, as text and as HTML."""
+        from toruscast.reports.summaries import backtest_summary
+
+        return backtest_summary(self, self.description.labels)
+
+    def to_frame(
+        self, table: Literal["scores", "folds", "forecasts", "guidance"] = "scores"
+    ) -> "pd.DataFrame":
+        """One of the backtest's tables, in the units of its frame or file, or else in degrees.
+
+        Args:
+            table: `scores` has a row for each lead and angle, `folds` one for each origin
+                besides, and `guidance` one for each source besides. `forecasts` has every scored
+                forecast beside what was observed, and needs `every_row`.
+        """
+        from toruscast.api.tables import backtest_frame
+
+        return backtest_frame(self, table)
 
 
 class Block(Record):

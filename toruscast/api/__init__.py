@@ -1,0 +1,1 @@
+"""The library as a notebook uses it: frames, arrays and keywords in, and frames out."""
