@@ -14,7 +14,9 @@ from .circular.angles import difference as difference
 from .circular.angles import from_radians as from_radians
 from .circular.angles import to_radians as to_radians
 from .circular.angles import wrap as wrap
+from .data.examples import example_guidance as example_guidance
 from .data.examples import example_ndbc as example_ndbc
+from .data.examples import example_neighbour as example_neighbour
 from .data.examples import example_series as example_series
 from .data.guidance import Guidance as Guidance
 from .data.merging import merge as merge
@@ -30,7 +32,9 @@ from .evaluation.diagnostics import PermutationTest as PermutationTest
 from .evaluation.diagnostics import cut_placement as cut_placement
 from .evaluation.diagnostics import watson_test as watson_test
 from .forecast.forecast import Forecast as Forecast
+from .io import GuidanceOptions as GuidanceOptions
 from .io import Loaded as Loaded
+from .io import LoadedGuidance as LoadedGuidance
 from .io import Quality as Quality
 from .io import ReadOptions as ReadOptions
 from .io import load_angles as load_angles
@@ -39,6 +43,7 @@ from .io import load_pairs as load_pairs
 from .io import load_series as load_series
 from .io import read_file as read_file
 from .io import read_frame as read_frame
+from .io import read_guidance as read_guidance
 from .io import require_dataset as require_dataset
 from .models.anchored import AnchoredModel as AnchoredModel
 from .models.fitting import AnyModel as AnyModel

@@ -14,9 +14,10 @@ from toruscast.api.inputs import Given, Purpose, angle_columns, checked, read_op
 from toruscast.api.settings import Settings
 from toruscast.circular.angles import ANGLE_NAMES, FULL_TURN, Indices, Units
 from toruscast.data.conventions import Labels, Layout
+from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Pairs, Series, Times
 from toruscast.errors import InputError
-from toruscast.io import Loaded, ReadOptions, read_frame
+from toruscast.io import GuidanceOptions, Loaded, ReadOptions, read_frame, read_guidance
 from toruscast.io.formats.frames import frame_table
 from toruscast.io.options import PAIR_FIELDS
 from toruscast.io.series.interpret import interpret
@@ -50,7 +51,7 @@ def read_table(
         data, y = data
     if y is not None:
         return _read_sides(data, y, settings, purpose, like)
-    if (frame := data if _is_dataset(data) else as_frame(data)) is None:
+    if (frame := _with_named_columns(data)) is None:
         others = {name: value for name, value in settings.items() if name != "time"}
         frame = array_frame(data, settings.get("time"), predictors_only=purpose == "predict")
         return _read_arrays(frame, {}, others, purpose, like)
@@ -62,18 +63,30 @@ def read_table(
 
 
 def read_neighbour(data: Any, station: Layout | None, purpose: Purpose) -> Given:
-    """Its units and convention are the station's own, unless it states others."""
-    if (frame := data if _is_dataset(data) else as_frame(data)) is None:
+    """With the station's own columns, it is read as the station was."""
+    if (frame := _with_named_columns(data)) is None:
         raise InputError("this has no times; give a frame, a file or a Series.")
-    own = station.options if station else {}
-    settings = _remembered(frame, station) if station else {}
-    if "units" in own and not any(_states_units(frame, name) for name in _names(frame)):
-        settings = {name: own[name] for name in _CONVENTION if name in own} | settings
+    settings = _shared_units(frame, station) | (_remembered(frame, station) if station else {})
     return _read(frame, {k: v for k, v in settings.items() if k not in _PLACE}, purpose, None)
 
 
-def _is_dataset(data: Any) -> bool:
-    return "xarray" in sys.modules and isinstance(data, sys.modules["xarray"].Dataset)
+def read_runs(data: Any, station: Layout | None) -> Guidance:
+    if (frame := _with_named_columns(data)) is None:
+        raise InputError("these are no runs; give a frame, a file or what read_guidance returns.")
+    runs, quality = read_guidance(frame, GuidanceOptions(**_shared_units(frame, station)))
+    _warn(quality.notes)
+    return runs
+
+
+def _shared_units(frame: Any, station: Layout | None) -> dict[str, Any]:
+    """Angles beside a station's are in its units, unless they state their own."""
+    stated = any(_states_units(frame, column) for column in _names(frame).values())
+    return {"units": station.units} if station and not stated else {}
+
+
+def _with_named_columns(data: Any) -> Any:
+    is_dataset = "xarray" in sys.modules and isinstance(data, sys.modules["xarray"].Dataset)
+    return data if is_dataset else as_frame(data)
 
 
 def _read_sides(x: Any, y: Any, settings: Settings, purpose: Purpose, like: Model | None) -> Given:
@@ -216,16 +229,16 @@ def _report(loaded: Loaded, strict: bool) -> None:
             notes.append(f"{found}, and were taken as missing.")
     if quality.conflicts:
         notes.append(f"{quality.conflicts:,} times have rows that differ; the later row counts.")
-    for note in dict.fromkeys(notes):
-        warnings.warn(note, stacklevel=_callers_level())
+    _warn(notes)
 
 
-def _callers_level() -> int:
-    """The `stacklevel` of the first caller outside the library."""
-    level, caller = 1, sys._getframe(1)
+def _warn(notes: Iterable[str]) -> None:
+    """At the line of the first caller outside the library."""
+    level, caller = 2, sys._getframe(1)
     while caller.f_back and caller.f_globals.get("__name__", "").startswith("toruscast."):
         level, caller = level + 1, caller.f_back
-    return level
+    for note in dict.fromkeys(notes):
+        warnings.warn(note, stacklevel=level)
 
 
 def _given_rows(

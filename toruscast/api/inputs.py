@@ -14,8 +14,17 @@ from toruscast.circular.angles import ANGLE_NAMES, Angles, Indices, Units
 from toruscast.data.conventions import Label, Labels, Layout, resolve_directions
 from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Data, Pairs, Series
+from toruscast.data.plausibility import require_plausible
 from toruscast.errors import InputError
-from toruscast.io import Loaded, ReadOptions, read_file, require_dataset, require_right_units
+from toruscast.io import (
+    Loaded,
+    LoadedGuidance,
+    ReadOptions,
+    read_file,
+    read_guidance,
+    require_dataset,
+    require_right_units,
+)
 from toruscast.models.model import Model
 from toruscast.records import Record
 
@@ -160,7 +169,9 @@ def _with_other_inputs(given: Given, settings: Settings, purpose: Purpose) -> Gi
     runs, stations = dict(series.guidance), dict(series.neighbours)
     for name, source in guidance.items():
         with _naming(f"guidance.{name}"):
-            runs[name] = _guidance(source, series, given.layout, purpose)
+            runs[name] = _guidance(source, given.layout)
+        if purpose == "fit":
+            require_plausible(name, runs[name], series)
     for name, station in neighbours.items():
         with _naming(f"neighbours.{name}"):
             stations[name] = _neighbour(station, given.layout, purpose)
@@ -180,9 +191,14 @@ def _by_name(settings: Settings, keyword: str) -> Mapping[str, Any]:
         return {record_from(_Name, {"name": name}).name: each for name, each in given.items()}
 
 
-def _guidance(source: Any, series: Series, layout: Layout | None, purpose: Purpose) -> Guidance:
-    assert isinstance(source, Guidance)
-    return source
+def _guidance(source: Any, layout: Layout | None) -> Guidance:
+    if _are_files(source):
+        source = read_guidance(source)
+    if isinstance(source, LoadedGuidance | Guidance):
+        return source if isinstance(source, Guidance) else source[0]
+    from toruscast.api.frames import read_runs
+
+    return read_runs(source, layout)
 
 
 def _neighbour(station: Any, layout: Layout | None, purpose: Purpose) -> Series:

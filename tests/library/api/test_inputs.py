@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import toruscast
 from toruscast import Angles, FitOptions, InputError, Pairs, fit, run_backtest
+from toruscast.data.examples import example_guidance, example_guidance_csv
 
 
 def apart(a, b):
@@ -195,6 +196,19 @@ def test_a_neighbour_is_read_as_the_station_is(series, frame, model):
         for neighbours in ({"upwind": upwind}, None)
     ]
     assert errors[0] < errors[1]
+
+
+def test_guidance_as_runs_a_frame_or_a_file(series, frame, model, tmp_path):
+    (path := tmp_path / "runs.csv").write_bytes(example_guidance_csv(example_guidance(series)))
+    loaded, table = toruscast.read_guidance(path), pd.read_csv(path, comment="#")
+    guided = fit(frame, lead="PT6H", units="degrees", guidance={"ecmwf": table})
+    assert guided.validation.error.theta < model.validation.error.theta
+    expected = guided.predict(replace(series, guidance={"ecmwf": loaded[0]}), units="degrees")
+    for source in (table, path, loaded, loaded[0]):
+        assert_allclose(guided.predict(frame, guidance={"ecmwf": source}), expected, atol=1e-6)
+    assert "ecmwf" in repr(guided.predict(frame))
+    with pytest.raises(InputError, match="no overlap"):
+        fit(frame.shift(-400, freq="D"), lead="PT6H", units="degrees", guidance={"ecmwf": path})
 
 
 def test_checks_take_the_same_inputs(series, frame, model, sides, pair_model):
