@@ -16,9 +16,10 @@ from toruscast.records import PerAngle
 from toruscast.reports.pages import degrees, listing, number, percent
 from toruscast.reports.tables import Table
 
-# The other vectors of a blend are differences, which turn it and leave these shares as they are.
+# A blend's other vectors are differences, which turn it and leave these shares as they are.
 _OF_THE_STATION = ("station", "now", "direction_now", "mean_24h")
 _OF_A_SOURCE = ("raw", "run")
+_RECENT_ERRORS = ("error_now", "error_3h", "error_24h")
 
 
 def scored_sources(
@@ -111,16 +112,22 @@ def _trust(name: str, blend: Blend) -> str:
         return f"The raw run of {raw[0]} is taken as it comes, since no blend did better."
     if f"run({name})" not in weights:
         return "It gives only the other direction, which helps to forecast this one."
+
+    def of(source: str, terms: Iterable[str]) -> float:
+        return max(0, sum(weights.get(f"{term}({source})", 0) for term in terms))
+
     station = max(0, sum(weights.get(term, 0) for term in _OF_THE_STATION))
-    runs = {
-        source: max(0, sum(weights.get(f"{term}({source})", 0) for term in _OF_A_SOURCE))
-        for source in blend.sources
-    }
-    total = station + sum(runs.values()) or 1
-    return (
-        f"With its bias corrected, it has about {_roughly(runs[name] / total)} of the weight, and "
-        f"the station's own observations {_roughly(station / total)}."
+    total = station + sum(of(source, _OF_A_SOURCE) for source in blend.sources) or 1
+    run = of(name, _OF_A_SOURCE)
+    line = (
+        f"With its bias corrected, it has about {_roughly(run / total)} of the weight, and the "
+        f"station's own forecast {_roughly(station / total)}."
     )
+    if run and (kept := min(1, of(name, _RECENT_ERRORS) / run)) >= 0.05:
+        line += (
+            f" About {_roughly(kept)} of its recent error is expected to last, and is taken off."
+        )
+    return line
 
 
 def _roughly(share: float) -> str:

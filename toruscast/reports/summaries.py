@@ -1,5 +1,7 @@
 """The main figures of a model, a forecast, a backtest or a study, as small tables."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName, difference, to_degrees
@@ -29,12 +31,13 @@ from toruscast.simulation.placement import PlacementSummary
 _FORECAST_ROWS = 24
 
 
-def model_summary(model: Model, *, signed: bool = False) -> Summary:
+def model_summary(model: Model, *, signed: bool = False, neighbours: Iterable[str] = ()) -> Summary:
     """A model's estimates, and its held-out errors beside those of its rivals.
 
     Args:
         model: A fitted model.
         signed: Whether the angles among the estimates run from −π to π, and not from 0 to 2π.
+        neighbours: The names of those that the fit was given, so that ignored ones are named too.
 
     Returns:
         Tables of the estimates, with angles in radians as in the paper; of the held-out errors in
@@ -55,7 +58,7 @@ def model_summary(model: Model, *, signed: bool = False) -> Summary:
         ]
         tables.append(Table(title, ["Angle", "Terms", "Uses"], rows))
     tables += filter(None, (held_out_table(model, notation), held_out_sources(model, notation)))
-    return Summary(tables, uses(model, notation))
+    return Summary(tables, uses(model, notation, neighbours))
 
 
 def estimates_table(model: MobiusModel, notation: Notation) -> Table:

@@ -32,11 +32,12 @@ def save(path: Path, report: str) -> None:
     click.echo(f"Wrote {path}", err=True)
 
 
-def columns(quality: toruscast.Quality) -> None:
+def columns(quality: toruscast.Quality, name: str | None = None) -> None:
     """Say which columns were taken, and how they were read."""
     for role, use in quality.columns.items():
         how = ", ".join(filter(None, (use.units, "going to" * (use.direction == "to"))))
-        click.echo(f"Column for {role}: {use.name!r}{f' ({how})' * bool(how)}", err=True)
+        whose = f" of {name}" if name else ""
+        click.echo(f"Column for {role}{whose}: {use.name!r}{f' ({how})' * bool(how)}", err=True)
 
 
 def track(forecast: toruscast.Forecast, loaded: toruscast.Loaded, *, signed: bool) -> bytes | None:

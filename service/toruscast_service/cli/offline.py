@@ -1,6 +1,7 @@
 """The commands that need no server. They make the same library calls as the workers."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,15 @@ from typing import Any
 import click
 
 import toruscast
+from toruscast_service.cli.inputs import (
+    INPUT,
+    input_options,
+    read_station,
+    require_series,
+    show_notes,
+    with_inputs,
+)
 from toruscast_service.cli.options import RecordCommand, given
-
-_INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _in_an_existing_folder(context: click.Context, option: Any, path: Path | None) -> Path | None:
@@ -25,7 +32,7 @@ def _output_option(name: str, meaning: str) -> Callable[[Any], Any]:
     return click.option(name, type=kind, callback=_in_an_existing_folder, help=meaning)
 
 
-_files = click.argument("files", metavar="FILE...", type=_INPUT, nargs=-1, required=True)
+_files = click.argument("files", metavar="FILE...", type=INPUT, nargs=-1, required=True)
 _signed = click.option("--signed", is_flag=True, help="Run tables and plots from −180° to 180°.")
 _as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON in place of tables.")
 _report = _output_option("--report", "Write a self-contained HTML report here.")
@@ -33,6 +40,7 @@ _report = _output_option("--report", "Write a self-contained HTML report here.")
 
 @click.command(cls=RecordCommand, records=lambda: [toruscast.FitOptions, toruscast.ReadOptions])
 @_files
+@input_options
 @_output_option("--output", "Save the model here, for `toruscast predict`.")
 @_as_json
 @_report
@@ -49,20 +57,23 @@ def fit(
     from toruscast import reports
     from toruscast_service.cli import display
 
-    fit_options, loaded = given(toruscast.FitOptions, options), _dataset(files, options)
+    fit_options, loaded = given(toruscast.FitOptions, options), read_station(files, options)
+    data = with_inputs(loaded.data, options)
     with display.progress_bar("Fitting") as progress:
-        model = toruscast.fit(loaded.data, fit_options, progress=progress)
+        model = toruscast.fit(data, fit_options, progress=progress)
     display.columns(loaded.quality)
     if output:
         output.write_text(model.to_json(), encoding="utf-8")
     if report:
-        display.save(report, toruscast.model_report(model, loaded.data, signed=signed))
-    click.echo(model.to_json() if as_json else reports.model_summary(model, signed=signed))
+        display.save(report, toruscast.model_report(model, data, signed=signed))
+    summary = reports.model_summary(model, signed=signed, neighbours=options["neighbour"])
+    click.echo(model.to_json() if as_json else summary)
 
 
 @click.command(cls=RecordCommand, records=lambda: [toruscast.ReadOptions])
-@click.argument("model_file", metavar="MODEL", type=_INPUT)
+@click.argument("model_file", metavar="MODEL", type=INPUT)
 @_files
+@input_options
 @click.option("--level", default=0.9, help="The probability that an arc holds the outcome.")
 @_as_json
 @_report
@@ -85,19 +96,29 @@ def predict(
 
     model = toruscast.load_model(model_file.read_bytes())
     read_options = given(toruscast.ReadOptions, options)
-    loaded = _noted(toruscast.read_file(files, read_options, predictors_only=True))
+    loaded = toruscast.read_file(files, read_options, predictors_only=True)
+    show_notes(loaded.quality)
     require_stated_directions(loaded, read_options, model.directions)
     if loaded.quality.rows == 0:
         toruscast.require_dataset(loaded)
     require_right_units(loaded)
-    data = loaded.data
+    data = with_inputs(loaded.data, options)
     forecast = model.predict(data.x if isinstance(data, toruscast.Pairs) else data, level=level)
     summary = reports.forecast_summary(forecast, data.description, signed=signed)
+    remarks = [
+        f"No forecast used {name}." for name in options["guidance"] if name not in forecast.runs
+    ]
+    if model.validation and model.validation.upper_bound:
+        remarks.append("The model was fitted with a hindcast, so its arcs may be too narrow.")
+    summary = replace(summary, remarks=[*summary.remarks, *remarks])
+    for remark in summary.remarks if as_json else ():
+        click.echo(f"Note: {remark}", err=True)
     if report:
         display.save(
             report, summary.page("Predictions", display.track(forecast, loaded, signed=signed))
         )
-    fields = prediction(forecast, options["units"] or "degrees", loaded.labels, loaded.directions)
+    units = read_options.units or "degrees"
+    fields = prediction(forecast, units, loaded.labels, loaded.directions, model.forecasts)
     click.echo(to_json(fields).decode() if as_json else summary)
 
 
@@ -105,31 +126,32 @@ def predict(
     cls=RecordCommand, records=lambda: [toruscast.BacktestOptions, toruscast.ReadOptions]
 )
 @_files
+@input_options
 @_as_json
 @_report
 @_signed
 def backtest(
     files: Sequence[Path], as_json: bool, report: Path | None, signed: bool, **options: Any
 ) -> None:
-    """Score rolling forecasts on one station's files, against persistence and climatology."""
+    """Score rolling forecasts on one station's files, against naive ones and raw runs."""
     from toruscast import reports
     from toruscast_service.cli import display
 
-    backtest_options, loaded = given(toruscast.BacktestOptions, options), _dataset(files, options)
-    if not isinstance(loaded.data, toruscast.Series):
-        raise toruscast.InputError("The file holds pairs, and a backtest needs a series.")
+    backtest_options, loaded = (
+        given(toruscast.BacktestOptions, options),
+        read_station(files, options),
+    )
+    series = require_series(with_inputs(loaded.data, options))
     with display.progress_bar("Backtesting") as progress:
-        result = toruscast.run_backtest(loaded.data, backtest_options, progress=progress)
+        result = toruscast.run_backtest(series, backtest_options, progress=progress)
     display.columns(loaded.quality)
     if report:
-        display.save(report, toruscast.backtest_report(result, labels=loaded.labels, signed=signed))
-    click.echo(
-        result.model_dump_json() if as_json else reports.backtest_summary(result, loaded.labels)
-    )
+        display.save(report, toruscast.backtest_report(result, signed=signed))
+    click.echo(result.model_dump_json() if as_json else reports.backtest_summary(result))
 
 
 @click.command(cls=RecordCommand, records=lambda: [toruscast.Study])
-@click.option("--design", type=_INPUT, help="A JSON file with a list of scenarios of your own.")
+@click.option("--design", type=INPUT, help="A JSON file with a list of scenarios of your own.")
 @_as_json
 @_report
 def simulate(design: Path | None, as_json: bool, report: Path | None, **options: Any) -> None:
@@ -155,18 +177,16 @@ def simulate(design: Path | None, as_json: bool, report: Path | None, **options:
 @click.command()
 @click.option("--days", type=click.IntRange(min=1), default=120)
 @click.option("--seed", type=click.IntRange(min=0), default=0)
-def example(days: int, seed: int) -> None:
+@click.option("--guidance", is_flag=True, help="Print runs for that buoy, as a CSV file.")
+def example(days: int, seed: int, guidance: bool) -> None:
     """Print generated buoy data that ends now, as an NDBC file."""
-    click.echo(toruscast.example_ndbc(days, seed, datetime.now(UTC)), nl=False)
+    from toruscast.data import examples
 
-
-def _noted(loaded: "toruscast.Loaded") -> "toruscast.Loaded":
-    for note in loaded.quality.notes:
-        click.echo(f"Note: {note}", err=True)
-    return loaded
-
-
-def _dataset(files: Sequence[Path], options: dict[str, Any]) -> "toruscast.Loaded":
-    loaded = _noted(toruscast.read_file(files, given(toruscast.ReadOptions, options)))
-    toruscast.require_dataset(loaded)
-    return loaded
+    now = datetime.now(UTC)
+    if guidance:
+        runs = examples.example_guidance(examples.example_series(days, seed, now), seed)
+        hours = examples.EXAMPLE_DELAY.total_seconds() / 3600
+        click.echo(f"Read these runs with --delay PT{hours:g}H.", err=True)
+        click.echo(examples.example_guidance_csv(runs), nl=False)
+    else:
+        click.echo(examples.example_ndbc(days, seed, now), nl=False)

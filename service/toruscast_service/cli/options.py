@@ -70,7 +70,7 @@ def given(record: type[R], options: Mapping[str, Any]) -> R:
 
     from toruscast_service.schemas.messages import describe
 
-    fields = {name: options[name] for name in record.model_fields if options[name] is not None}
+    fields = {name: options[name] for name in record.model_fields if options.get(name) is not None}
     try:
         return record.model_validate(fields, strict=False)
     except ValidationError as error:

@@ -6,13 +6,18 @@ import pty
 import re
 import subprocess
 import sys
+from dataclasses import replace
+from datetime import timedelta
 from importlib.metadata import version
 
+import numpy as np
 import pytest
 
 import toruscast
 from tests.service.requests import TRUTH, pairs
 from tests.service.stack import TORUSCAST, run
+from toruscast.data.examples import example_guidance, example_guidance_csv
+from toruscast.io import GuidanceOptions, read_guidance
 from toruscast.reports import model_summary
 
 
@@ -95,6 +100,51 @@ def test_one_direction_is_fitted_predicted_and_backtested(tmp_path):
         table = output(*command).lower()
         assert "wind direction" in table
         assert not re.search("wave|phi|nan", table)
+    assert json.loads(output("predict", saved, file, "--json"))["phi"] is None
+
+
+def test_runs_and_neighbours_are_fitted_predicted_and_backtested(buoy, tmp_path):
+    series, saved = toruscast.read_file(buoy).data, tmp_path / "model.json"
+    runs = example_guidance(series)
+    files, early = [tmp_path / "early.csv", tmp_path / "late.csv"], runs.issued < series.time[500]
+    for file, rows in zip(files, (early, ~early), strict=True):
+        file.write_bytes(example_guidance_csv(runs.take(rows)))
+    (tmp_path / "far.txt").write_bytes(toruscast.example_ndbc(days=45, seed=1))
+    inputs = [f"--guidance=nwp={file}" for file in files]
+    inputs += ["--delay=PT1H", "--delay=nwp=PT9H", f"--neighbour=far={tmp_path / 'far.txt'}"]
+    runs = read_guidance(files, GuidanceOptions(delay="PT9H")).guidance
+    far = toruscast.read_file(tmp_path / "far.txt").data
+    series = replace(series, guidance={"nwp": runs}, neighbours={"far": far})
+
+    table = output("fit", buoy, "--lead=PT12H", *inputs, "--output", saved)
+    assert saved.read_text() == toruscast.fit(series, toruscast.FitOptions(lead="PT12H")).to_json()
+    assert "nwp is used" in table
+    assert "the neighbour far is" in table
+    # The last row is at midnight, so the run of noon is the newest that is 9 hours old.
+    assert "used its run of 2024-12-31T12:00Z" in output("predict", saved, buoy, *inputs)
+    assert "lacked a run of nwp" in run("predict", saved, buoy, "--json").stderr
+    assert "Skill over raw" in output("backtest", buoy, "--leads=PT12H", "--window=P30D", *inputs)
+
+
+def test_a_file_for_each_run_takes_its_issue_time_and_a_hindcast_is_declared(buoy, tmp_path):
+    saved, inputs = tmp_path / "model.json", ["--read=nwp.theta=dd", "--delay=PT3H"]
+    for hour in ("12", "18"):
+        (tmp_path / hour).write_text("time,dd\n2025-01-01T00:00Z,200\n2025-01-01T12:00Z,220\n")
+        inputs += [f"--guidance=nwp={tmp_path / hour}", f"--issued=2024-12-31T{hour}:00Z"]
+    table = output(
+        "fit", buoy, "--lead=PT6H", f"--guidance=era={buoy}", "--hindcast=era", "--output", saved
+    )
+    assert "upper bound" in table
+    table = output("predict", saved, buoy, *inputs)
+    assert "used its run of 2024-12-31T18:00Z" in table
+    assert "untested defaults" in table
+
+
+def test_the_example_runs_belong_to_the_example_buoy():
+    series = toruscast.read_file(output("example", "--days=5").encode()).data
+    runs = read_guidance(output("example", "--days=5", "--guidance").encode()).guidance
+    error = toruscast.difference(runs.raw(1, series.time, timedelta()), series.angles.theta)
+    assert np.nanmedian(np.abs(error)) < np.radians(35)
 
 
 def test_the_version_is_the_packages():
@@ -140,13 +190,19 @@ def test_a_terminal_shows_a_progress_bar():
         (["fit", "BUOY", "--report", "no/such/folder.html"], "folder"),
         (["fit", "BUOY", "--fixed", "eta"], "eta=1"),
         (["fit", "BUOY", "--fixed", "zeta=1"], "zeta"),
+        (["fit", "BUOY", "--guidance", "BUOY"], "NAME=FILE"),
+        (["fit", "BUOY", "--guidance", "gfs=missing.csv"], "missing.csv"),
+        (["fit", "BUOY", "--delay", "PT6H"], "--guidance"),
+        (["fit", "BUOY", "--guidance", "gfs=BUOY", "--hindcast", "era"], "'era'"),
+        (["fit", "BUOY", "--guidance", "gfs=BUOY", "--read", "gfs.dealy=PT1H"], "delay"),
+        (["fit", "BUOY", "--neighbour", "east=BUOY", "--timezone", "UTC"], "east.timezone"),
         (["predict", "BUOY", "BUOY"], "model"),
         (["simulate", "--design", "BUOY"], "not JSON"),
         (["worker"], "TORUSCAST_REDIS_URL"),
     ],
 )
 def test_a_mistake_gives_one_line_and_a_failing_status(buoy, arguments, cause):
-    finished = run(*(buoy if word == "BUOY" else word for word in arguments))
+    finished = run(*(word.replace("BUOY", str(buoy)) for word in arguments))
     assert (finished.returncode > 0, finished.stdout) == (True, "")
     (line,) = finished.stderr.splitlines()
     assert cause in line
