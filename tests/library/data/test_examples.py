@@ -3,7 +3,12 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from toruscast.circular.angles import difference
-from toruscast.data.examples import example_ndbc, example_series
+from toruscast.data.examples import (
+    example_guidance,
+    example_ndbc,
+    example_neighbour,
+    example_series,
+)
 from toruscast.data.pairing import pair
 from toruscast.io import read_file
 
@@ -38,3 +43,24 @@ def test_the_example_behaves_like_a_buoy():
     assert np.corrcoef(wave_turn, np.sin(pairs.x.theta - pairs.x.phi))[0, 1] > 0.2
     speed = series.covariates["wind_speed"][np.searchsorted(series.time, pairs.time)]
     assert np.abs(wind_turn[speed < 4]).mean() > 2 * np.abs(wind_turn[speed > 10]).mean()
+
+
+def test_example_runs_lose_to_persistence_at_first_and_then_win():
+    series = example_series(days=60)
+    runs = example_guidance(series)
+
+    def errors(hours):
+        pairs = pair(series, lead := timedelta(hours=hours))
+        forecasts = (runs.raw(1, pairs.time, lead), pairs.x.theta)
+        return [np.nanmean(np.abs(difference(angle, pairs.y.theta))) for angle in forecasts]
+
+    (run_soon, persistence_soon), (run_later, persistence_later) = errors(1), errors(48)
+    assert persistence_soon < run_soon < run_later < persistence_later / 2
+    assert not np.isnan([runs.raw(a, series.time[-1:], timedelta(hours=48)) for a in (0, 1)]).any()
+
+
+def test_the_example_neighbour_tells_how_the_wind_will_turn():
+    series = example_series(days=60)
+    wind, upwind = series.angles.theta, example_neighbour(series).angles.theta
+    turn, offset = np.sin(wind[6:] - wind[:-6]), np.sin(upwind - wind)[:-6]
+    assert np.corrcoef(turn, offset)[0, 1] > 0.4
