@@ -88,11 +88,21 @@ class Guidance:
         return Runs(self, 0), Runs(self, 1)
 
     def raw(self, angle: int, times: Times, lead: timedelta) -> Floats:
-        """The direction `lead` after each time, by the newest run known then. NaN without one."""
+        """The direction `lead` after each time, by the newest run known then.
+
+        Args:
+            angle: 0 for phi, and 1 for theta.
+            times: When each forecast is issued, in UTC, of shape (n,).
+            lead: How far ahead it looks.
+
+        Returns:
+            Radians in [0, 2π), of shape (n,). NaN where no known run reaches.
+        """
         runs, valid = self.runs[angle], times + np.timedelta64(lead, "s")
         return wrap(np.angle(runs.at(runs.newest(times, valid), valid).unit))
 
     def take(self, rows: Rows) -> Self:
+        """The rows that a slice, a mask or rising indices select."""
         return replace(
             self,
             issued=self.issued[rows],

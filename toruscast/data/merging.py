@@ -34,6 +34,12 @@ def merge(old: Series, new: Series) -> tuple[Series, MergeCounts]:
 
     Returns:
         The merged series, and what became of the rows that were sent.
+
+    Example:
+        >>> from toruscast.data.examples import example_series
+        >>> series = example_series(days=1)
+        >>> merge(series.take(slice(10)), series.take(slice(8, 12)))[1]
+        MergeCounts(added=2, changed=0, unchanged=2)
     """
     series, told = _overlay(old, new)
     return series, _counts(told, added=len(series) - len(old))

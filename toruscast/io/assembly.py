@@ -3,20 +3,21 @@
 import cmath
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import ANGLE_NAMES, Angles
-from toruscast.data.conventions import MARINE_LABELS, UNDESCRIBED, WAVE, WIND, Described, Direction
+from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats
+from toruscast.data.conventions import WAVE, WIND, Described, Direction, Labels
+from toruscast.data.limits import limit_covariates
 from toruscast.data.merging import TimeOrder
 from toruscast.data.observations import Pairs, Series, Times, as_datetime
 from toruscast.io.columns import REASONS, Column, ColumnUse, Mask, Reason
 from toruscast.io.positions import Position
 from toruscast.io.quality import Loaded, Quality
-from toruscast.records import PerAngle
 
 PAIR_COLUMNS = ("x.phi", "x.theta", "y.phi", "y.theta")
 
@@ -28,6 +29,10 @@ _CLEAR_RESULTANT = 0.1
 _RADIANS_ROWS = 30
 _SAMPLE_ROWS = 20
 _CONFLICT_SHARE = 0.1
+_STILL: dict[str, tuple[str, Reason]] = {
+    WIND: ("wind_speed", "calm"),
+    WAVE: ("wave_height", "dead_sensor"),
+}
 
 
 @dataclass
@@ -48,44 +53,32 @@ def assemble_pairs(columns: Iterable[Column], account: Account) -> Loaded:
     """From four columns in radians, in the order of `PAIR_COLUMNS`."""
     angles = dict(zip(PAIR_COLUMNS, columns, strict=True))
     values = [column.values for column in angles.values()]
-    directions = _directions(angles["x.phi"], angles["x.theta"])
-    description = Described.of(UNDESCRIBED.labels, directions)
+    description = _described(ANGLE_NAMES, *(angles[n].use.direction for n in PAIR_COLUMNS[:2]))
     return Loaded(
         Pairs(Angles(*values[:2]), Angles(*values[2:]), description=description),
-        quality_of(angles, {}, account, needed=PAIR_COLUMNS),
+        quality_of(angles, account, needed=PAIR_COLUMNS),
         like_radians(angles.values()),
     )
 
 
 def assemble_series(
     time: Times,
-    angles: Mapping[str, Column],
-    covariates: Mapping[str, Column],
+    columns: Mapping[str, Column],
     account: Account,
-    labels: PerAngle[str] = MARINE_LABELS,
+    labels: tuple[str, str] = (WAVE, WIND),
 ) -> Loaded:
-    """From phi, theta or both in radians, on rows in the order in which they were sent."""
-    covariates = dict(covariates)
-    angles = without_still_rows(angles, labels, covariates)
-    if height := covariates.get("wave_height"):
-        covariates["wave_height"] = height.without(height.values == 0, "dead_sensor")
-
-    conflicts = 0
-    if not (time[1:] > time[:-1]).all():
-        order = TimeOrder(time)
-        conflicts = order.conflicts([c.values for c in (*angles.values(), *covariates.values())])
-        account.dropped["repeated"] += len(time) - len(order.time)
-        time = order.time
-        angles, covariates = in_order(angles, order), in_order(covariates, order)
-
+    """From phi, theta or both in radians, and covariates, on rows in the order of sending."""
+    columns = without_still_rows(columns, labels)
+    if height := columns.get("wave_height"):
+        columns["wave_height"] = height.without(height.values == 0, "dead_sensor")
+    time, columns, conflicts = in_time_order(time, columns, account)
+    angles, covariates = split(columns)
+    directions = (angles[name].use.direction if name in angles else None for name in ANGLE_NAMES)
     series = Series(
         time,
-        Angles(
-            *(angles[n].values if n in angles else np.full(len(time), np.nan) for n in ANGLE_NAMES)
-        ),
-        {name: column.values for name, column in covariates.items()},
-        Described.of(labels, _directions(*map(angles.get, ANGLE_NAMES))),
-        angle_units={name: c.angle_unit for name, c in covariates.items() if c.angle_unit},
+        *as_arrays(columns, len(time)),
+        _described(labels, *directions),
+        angle_units={name: unit for name, c in covariates.items() if (unit := c.angle_unit)},
     )
     measured = series.measured
     account.notes += [
@@ -95,36 +88,53 @@ def assemble_series(
         and np.isnan(column.values).all()
     ]
     account.notes += [
-        f"{column.use.name} is never valid, so the data has no {getattr(labels, name)}."
-        for name, column in angles.items()
-        if measured and name not in measured
+        f"{column.use.name} is never valid, so the data has no {label}."
+        for name, label in zip(ANGLE_NAMES, labels, strict=True)
+        if measured and name not in measured and (column := angles.get(name))
     ]
     if not angles:
         account.dropped["missing"] = len(time)
-    quality = quality_of(angles, covariates, account, needed=measured or angles)
+    quality = quality_of(angles | covariates, account, needed=measured or angles)
     quality = _with_series_facts(quality, series, conflicts)
     return Loaded(series, quality, like_radians(angles.values()), account.local_times)
 
 
+def split(columns: Mapping[str, Column]) -> tuple[dict[str, Column], dict[str, Column]]:
+    """The directions, and the covariates."""
+    covariates = {name: column for name, column in columns.items() if name not in ANGLE_NAMES}
+    limit_covariates(len(covariates))
+    return {name: columns[name] for name in ANGLE_NAMES if name in columns}, covariates
+
+
+def as_arrays(columns: Mapping[str, Column], rows: int) -> tuple[Angles, dict[str, Floats]]:
+    values = {name: column.values for name, column in columns.items()}
+    angles = (values.pop(n) if n in values else np.full(rows, np.nan) for n in ANGLE_NAMES)
+    return Angles(*angles), values
+
+
 def without_still_rows(
-    angles: Mapping[str, Column], labels: PerAngle[str], covariates: Mapping[str, Column]
+    columns: Mapping[str, Column], labels: tuple[str, str] = (WAVE, WIND)
 ) -> dict[str, Column]:
     """No wind has no direction, and a sea that is exactly flat is a sensor that has died."""
-    return {
-        name: _moving(angle, getattr(labels, name), covariates) for name, angle in angles.items()
-    }
+    moving = dict(columns)
+    for name, label in zip(ANGLE_NAMES, labels, strict=True):
+        strength, reason = _STILL[label]
+        if name in columns and strength in columns:
+            moving[name] = columns[name].without(columns[strength].values == 0, reason)
+    return moving
 
 
-def _moving(angle: Column, label: str, covariates: Mapping[str, Column]) -> Column:
-    if label == WIND and (speed := covariates.get("wind_speed")):
-        return angle.without(speed.values == 0, "calm")
-    if label == WAVE and (height := covariates.get("wave_height")):
-        return angle.without(height.values == 0, "dead_sensor")
-    return angle
-
-
-def in_order(columns: Mapping[str, Column], order: TimeOrder) -> dict[str, Column]:
-    return {name: column.take(order.winners(column.values)) for name, column in columns.items()}
+def in_time_order(
+    time: Times, columns: dict[str, Column], account: Account
+) -> tuple[Times, dict[str, Column], int]:
+    """One row for each time, and at how many times there was a conflict."""
+    seconds = time.view(np.int64)
+    if (seconds[1:] > seconds[:-1]).all():
+        return time, columns, 0
+    order = TimeOrder(time)
+    account.dropped["repeated"] += len(time) - len(order.time)
+    merged = {name: column.take(order.winners(column.values)) for name, column in columns.items()}
+    return order.time, merged, order.conflicts([column.values for column in columns.values()])
 
 
 def conflicts_abound(conflicts: int, rows: int) -> bool:
@@ -132,44 +142,41 @@ def conflicts_abound(conflicts: int, rows: int) -> bool:
     return conflicts > max(2, _CONFLICT_SHARE * rows)
 
 
-def _directions(*angles: Column | None) -> PerAngle[Direction]:
-    phi, theta = ((angle and angle.use.direction) or "from" for angle in angles)
-    return PerAngle[Direction](phi=phi, theta=theta)
+@cache
+def _described(
+    labels: tuple[str, str], phi: Direction | None, theta: Direction | None
+) -> Described:
+    named = Labels(phi=labels[0], theta=labels[1])
+    return Described(labels=named, phi_direction=phi or "from", theta_direction=theta or "from")
 
 
 def like_radians(angles: Iterable[Column]) -> bool:
     return {column.like_radians for column in angles} - {None} == {True}
 
 
-def quality_of(
-    angles: Mapping[str, Column],
-    covariates: Mapping[str, Column],
-    account: Account,
-    needed: Iterable[str],
-) -> Quality:
+def quality_of(columns: Mapping[str, Column], account: Account, needed: Collection[str]) -> Quality:
     """A row is complete where it has the `needed` angles."""
-    columns = {**angles, **covariates}
     gaps = {role: np.isnan(column.values) for role, column in columns.items()}
+    missing = {
+        r: _count(columns[r].reasons[gap]) for r, gap in gaps.items() if np.count_nonzero(gap)
+    }
     left_out = account.dropped.copy()
-    complete: Mask | None = None
+    complete: Mask = np.full(len(next(iter(gaps.values()), ())), bool(needed))
     for role in needed:
-        lost = gaps[role] if complete is None else gaps[role] & complete
-        if lost.any():
-            left_out.update(_count(angles[role].reasons[lost]))
-        complete = ~lost if complete is None else complete & ~lost
-    rows = 0 if complete is None else int(np.count_nonzero(complete))
+        if role in missing:
+            left_out.update(_count(columns[role].reasons[gaps[role] & complete]))
+            complete &= ~gaps[role]
+    rows = int(np.count_nonzero(complete))
     notes = [
         f"{column.use.name} was taken as degrees, but lies within ±2π; it may be in radians."
-        for role, column in angles.items()
+        for role, column in columns.items()
         if column.like_radians and np.count_nonzero(~gaps[role]) >= _RADIANS_ROWS
     ]
     return Quality(
         rows_read=rows + left_out.total(),
         rows=rows,
-        left_out={reason: left_out[reason] for reason in REASONS if left_out[reason]},
-        missing={
-            role: _count(columns[role].reasons[gap]) for role, gap in gaps.items() if gap.any()
-        },
+        left_out={reason: left_out[reason] for reason in REASONS if left_out.get(reason)},
+        missing=missing,
         conflicts=0,
         columns=account.times | {role: column.use for role, column in columns.items()},
         station=account.station,
@@ -184,11 +191,14 @@ def _count(reasons: NDArray[np.int8]) -> dict[Reason, int]:
 
 
 def _with_series_facts(quality: Quality, series: Series, conflicts: int) -> Quality:
-    both = np.flatnonzero(series.angles.complete)
-    stepped = both if len(both) else np.flatnonzero(~np.isnan(np.fmax(*series.angles)))
-    steps = np.diff(series.time.view(np.int64)[stepped])
+    offsets = series.angles.phi - series.angles.theta
+    both = ~np.isnan(offsets)
+    offsets = offsets[both]
+    stepped = both if len(offsets) else ~np.isnan(np.fmax(*series.angles))
+    seconds = series.time.view(np.int64)[stepped]
+    steps = seconds[1:] - seconds[:-1]
     # An odd stride, so that the sample does not keep to a few hours of the day.
-    offset = _mean_offset(series.angles.take(both[:: len(both) // _OFFSET_SAMPLE | 1]))
+    offset = _mean_offset(offsets[:: len(offsets) // _OFFSET_SAMPLE | 1])
     notes = list(quality.notes)
     if offset is not None and abs(offset) > _OPPOSED_DEGREES and quality.rows >= _OPPOSED_ROWS:
         notes.append(
@@ -211,11 +221,11 @@ def _with_series_facts(quality: Quality, series: Series, conflicts: int) -> Qual
     return quality.model_copy(update=facts)
 
 
-def _mean_offset(angles: Angles) -> float | None:
+def _mean_offset(offsets: Floats) -> float | None:
     """In degrees, or None where the offsets are too scattered to have a mean worth quoting."""
     # Single precision is ten times quicker, and the result is rounded to a tenth of a degree.
-    offsets = (angles.phi - angles.theta).astype(np.float32)
-    resultant = complex(np.cos(offsets).sum(), np.sin(offsets).sum())
-    if abs(resultant) <= _CLEAR_RESULTANT * len(angles.phi):
+    single = offsets.astype(np.float32)
+    resultant = complex(np.cos(single).sum(), np.sin(single).sum())
+    if abs(resultant) <= _CLEAR_RESULTANT * len(offsets):
         return None
     return round(math.degrees(cmath.phase(resultant)), 1)

@@ -74,7 +74,7 @@ class Column:
 
     def without(self, rows: Mask, reason: Reason) -> Self:
         """Make these rows missing. Those that are missing already keep their reason."""
-        if not rows.any():
+        if not np.count_nonzero(rows):
             return self
         rows = rows & ~np.isnan(self.values)
         reasons = np.where(rows, np.int8(REASONS.index(reason)), self.reasons)
@@ -87,11 +87,11 @@ class Column:
         """This column of angles, converted, with a record of how."""
         largest = np.fmax.reduce(np.abs(self.values), initial=0.0)
         telling = units == "degrees" and largest > 0
-        return replace(
-            self,
-            values=radians_from(self.values, units, direction),
-            use=ColumnUse(name=self.use.name, units=units, direction=direction),
-            like_radians=bool(largest <= LARGEST_ANGLE["radians"]) if telling else None,
+        return type(self)(
+            radians_from(self.values, units, direction),
+            self.reasons,
+            ColumnUse(name=self.use.name, units=units, direction=direction),
+            bool(largest <= LARGEST_ANGLE["radians"]) if telling else None,
         )
 
 
@@ -112,6 +112,6 @@ def radians_from(angles: Floats, units: Units, direction: Direction) -> Floats:
         angles = angles + np.where(angles < turn / 2, turn / 2, -turn / 2)
     radians = angles * (TURN / turn)
     outside = (radians < 0) | (radians >= TURN)
-    if outside.any():
+    if np.count_nonzero(outside):
         radians[outside] = to_radians(angles[outside], units)
     return radians

@@ -51,9 +51,21 @@ def load_angles(
     field: str = "x",
     directions: Directions = COMING_FROM,
 ) -> Angles:
-    """Predictors to forecast from, in radians. `field` is their name in messages.
+    """Check and convert predictors to forecast from.
 
-    An angle that is None is NaN throughout.
+    Args:
+        phi: n directions in `units`, or None for a station without them. None or NaN marks a gap.
+        theta: Likewise.
+        units: "degrees" or "radians".
+        field: Their name in messages.
+        directions: Whether each is given as "from" or "to".
+
+    Returns:
+        Two arrays of shape (n,), in radians and "coming from". One that was None is NaN.
+
+    Example:
+        >>> load_angles([-180], [None], units="degrees").phi.round(4).tolist()
+        [3.1416]
     """
     if phi is None or theta is None:
         if (given := theta if phi is None else phi) is None:
@@ -71,7 +83,22 @@ def load_angles(
 def load_pairs(
     x_phi: Values, x_theta: Values, y_phi: Values, y_theta: Values, *, units: Units
 ) -> Loaded:
-    """Predictors and responses, row by row."""
+    """Check and convert predictors and responses, row by row.
+
+    Args:
+        x_phi: The predictor's phi: n directions in `units`. None or NaN marks a gap.
+        x_theta: The predictor's theta, likewise.
+        y_phi: The response's phi, likewise.
+        y_theta: The response's theta, likewise.
+        units: "degrees" or "radians".
+
+    Returns:
+        Pairs in radians, with the account of which rows are complete.
+
+    Example:
+        >>> load_pairs([10, 20], [30, 40], [15, None], [35, 45], units="degrees").quality.rows
+        1
+    """
     sent = dict(zip(PAIR_COLUMNS, (x_phi, x_theta, y_phi, y_theta), strict=True))
     _require_one_length(sent)
     columns = [_angle_column(values, name, units, "from") for name, values in sent.items()]
@@ -112,10 +139,10 @@ def load_series(
         {'missing': 1}
     """
     directions = (phi_direction, theta_direction)
-    angles, others = _columns({"time": time}, (phi, theta), covariates or {}, units, directions)
+    columns = _columns({"time": time}, (phi, theta), covariates or {}, units, directions)
     utc, local_times = _times(time, "time", timezone)
     times = {"time": ColumnUse(name="time", units=timezone or "UTC")}
-    return assemble_series(utc, angles, others, Account(local_times=local_times, times=times))
+    return assemble_series(utc, columns, Account(local_times=local_times, times=times))
 
 
 def load_guidance(
@@ -168,17 +195,17 @@ def load_guidance(
         issued = [issued] * len(valid)
     times = {"valid": valid} if issued is None else {"valid": valid, "issued": issued}
     directions = (phi_direction, theta_direction)
-    angles, others = _columns(times, (phi, theta), covariates or {}, units, directions)
+    columns = _columns(times, (phi, theta), covariates or {}, units, directions)
     utc = {field: _times(stamps, field, timezone)[0] for field, stamps in times.items()}
     return assemble_guidance(
         utc.get("issued"),
         utc["valid"],
-        angles | others,
+        columns,
         Account(),
         delay=delay,
         hindcast=hindcast,
         arrival=arrival,
-    )[0]
+    ).guidance
 
 
 def _columns(
@@ -187,20 +214,15 @@ def _columns(
     covariates: Mapping[str, Values],
     units: Units,
     directions: tuple[Direction, Direction],
-) -> tuple[dict[str, Column], dict[str, Column]]:
+) -> dict[str, Column]:
     """The directions that were sent, and the covariates."""
     limit_covariates(len(covariates))
     conventions: dict[str, Direction] = dict(zip(ANGLE_NAMES, directions, strict=True))
     sent = {name: a for name, a in zip(conventions, angles, strict=True) if a is not None}
     fields = {f"covariates.{name}": values for name, values in covariates.items()}
     _require_one_length({**times, **sent, **fields})
-    return (
-        {
-            name: _angle_column(values, name, units, conventions[name])
-            for name, values in sent.items()
-        },
-        {name: _covariate(values, name, units) for name, values in covariates.items()},
-    )
+    columns = {n: _angle_column(values, n, units, conventions[n]) for n, values in sent.items()}
+    return columns | {n: _covariate(values, n, units) for n, values in covariates.items()}
 
 
 def _require_one_length(columns: Mapping[str, Sequence[Any] | NDArray[Any]]) -> None:

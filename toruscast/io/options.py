@@ -63,7 +63,8 @@ class TableOptions(Record):
 
     def given(self, *fields: str) -> list[str]:
         """Which of these fields are set."""
-        return [field for field in fields if getattr(self, field) is not None]
+        values = vars(self)
+        return [field for field in fields if values[field] is not None]
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:

@@ -9,13 +9,15 @@ _EARTH_RADIUS_KM = 6371
 
 
 class Position(NamedTuple):
-    """In degrees north and east."""
+    """A place on the Earth."""
 
     latitude: float
+    """In degrees north."""
     longitude: float
+    """In degrees east, from −180 to 180."""
 
     def kilometres_to(self, latitude: Any, longitude: Any) -> Any:
-        """The great-circle distance to a place, or to arrays of places, given in degrees."""
+        """The great-circle distance in km to a place, or to arrays of places, in degrees."""
         here, there = np.radians(self.latitude), np.radians(latitude)
         apart = np.radians(longitude - self.longitude)
         half_chord = (

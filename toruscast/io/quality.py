@@ -56,7 +56,9 @@ class Loaded:
     """Data in radians and "coming from", with the account of how it was read."""
 
     data: Data
+    """A series, or pairs."""
     quality: Quality
+    """What was read, and what was left out."""
     like_radians: bool = False
     """Whether angles that were taken as degrees all lie within ±2π."""
     local_times: bool = False
@@ -64,6 +66,7 @@ class Loaded:
 
     @property
     def labels(self) -> Labels:
+        """What each angle is called."""
         return self.data.description.labels
 
     @property
@@ -84,7 +87,12 @@ class LoadedGuidance(NamedTuple):
 def require_dataset(loaded: Loaded) -> None:
     """Refuse data that is no use to store or fit. An append or a prediction needs less.
 
-    A series needs one direction; pairs need a row with all four angles.
+    Args:
+        loaded: What a reader or loader returned.
+
+    Raises:
+        InputError: A series has no direction, pairs have no row with all four angles, a column
+            seems to hold something else, or degrees look like radians.
     """
     if _usable_rows(loaded) == 0:
         raise InputError(f"There is no complete row: {_why_incomplete(loaded)}.")
@@ -100,7 +108,14 @@ def require_dataset(loaded: Loaded) -> None:
 
 
 def require_right_units(loaded: Loaded) -> None:
-    """The check for rows to append or to predict from, of which a few may all lie near north."""
+    """The check for rows to append or to predict from, of which a few may all lie near north.
+
+    Args:
+        loaded: What a reader or loader returned.
+
+    Raises:
+        InputError: At least 12 rows were taken as degrees, and all lie within ±2π.
+    """
     if loaded.like_radians and _usable_rows(loaded) >= TELLING_ROWS:
         raise radians_as_degrees()
 

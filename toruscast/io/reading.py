@@ -1,7 +1,7 @@
 """Read files and frames."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -21,6 +21,8 @@ from toruscast.io.tables.table import Table
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
+
+    from toruscast.io.series.interpret import Extract
 
 _AS_THE_FILE_SAYS = ReadOptions()
 _AS_THE_RUNS_SAY = GuidanceOptions()
@@ -107,7 +109,6 @@ def read_guidance(
         ('2024-01-01T06:00:00', '2024-01-01T05:00:00')
     """
     from toruscast.io.guidance.tables import extract_runs, join_runs
-    from toruscast.io.series.selection import require_named_columns
 
     shared = dict(options.narrowed(TableOptions), time=options.valid or options.time)
     request = Request(ReadOptions(**shared), _NO_PRECEDENT, runs=True)
@@ -120,16 +121,14 @@ def read_guidance(
         raise InputError(
             f"issued: there are {len(stamps)} issue times for {files} files; give one for each."
         )
-    headings = [column for part in parts for column in part.table.headings]
     if options.valid and "," not in options.valid:
-        named(headings, options.valid, "valid")
-    require_named_columns(headings, request.options)
-    request, extracts = replace(request, alone=len(parts) == 1), []
-    for name, number, table in parts:
-        with _naming(name):
-            stated = stamps[number % len(stamps)] if stamps else None
-            extracts.append(extract_runs(table, request, options, stated))
-    return LoadedGuidance(*join_runs(extracts, request, options, arrival))
+        named([c for part in parts for c in part.table.headings], options.valid, "valid")
+
+    def extract(part: _Part, request: Request) -> "Extract":
+        stated = stamps[part.number % len(stamps)] if stamps else None
+        return extract_runs(part.table, request, options, stated)
+
+    return join_runs(_extracts(parts, request, extract), request, options, arrival)
 
 
 class _Part(NamedTuple):
@@ -169,14 +168,25 @@ def _frame_part(frame: "pd.DataFrame | xr.Dataset", request: Request) -> _Part:
 def _read(parts: Sequence[_Part], request: Request) -> Loaded:
     from toruscast.io.series.interpret import interpret
     from toruscast.io.series.joining import join
+
+    return join(
+        _extracts(parts, request, lambda part, asked: interpret(part.table, asked)), request
+    )
+
+
+def _extracts(
+    parts: Sequence[_Part], request: Request, extract: Callable[[_Part, Request], "Extract"]
+) -> list["Extract"]:
     from toruscast.io.series.selection import require_named_columns
 
     require_named_columns([c for part in parts for c in part.table.headings], request.options)
-    request, extracts = replace(request, alone=len(parts) == 1), []
-    for name, _, table in parts:
-        with _naming(name):
-            extracts.append(interpret(table, request))
-    return join(extracts, request)
+    if len(parts) == 1:
+        return [extract(parts[0], request)]
+    request, extracts = replace(request, alone=False), []
+    for part in parts:
+        with _naming(part.file):
+            extracts.append(extract(part, request))
+    return extracts
 
 
 @contextmanager

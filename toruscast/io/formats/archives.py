@@ -5,13 +5,13 @@ import io
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from toruscast.data.limits import HEAD_ROWS, limit_files, limit_rows, limit_unpacked
 from toruscast.errors import InputError
+from toruscast.io.formats.damage import blaming_the_file
 
 Source = bytes | str | os.PathLike[str]
 
@@ -52,18 +52,13 @@ def _content(path: Path) -> bytes:
 def _gunzip(content: bytes) -> bytes:
     if not content.startswith(b"\x1f\x8b"):
         return content
-    try:
-        with gzip.open(io.BytesIO(content)) as stream:
-            start = stream.read(_BLOCK_BYTES)
-            if len(start) < _BLOCK_BYTES:
-                return start
-            size = _measure(stream, start)
-            stream.seek(0)
-            return stream.read(size)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"The gzip file is damaged or cut short ({error}); send it again."
-        ) from None
+    with blaming_the_file("gzip file"), gzip.open(io.BytesIO(content)) as stream:
+        start = stream.read(_BLOCK_BYTES)
+        if len(start) < _BLOCK_BYTES:
+            return start
+        size = _measure(stream, start)
+        stream.seek(0)
+        return stream.read(size)
 
 
 def _measure(stream: gzip.GzipFile, block: bytes) -> int:
@@ -81,24 +76,16 @@ def _measure(stream: gzip.GzipFile, block: bytes) -> int:
 
 def _members(file: File) -> Iterator[File]:
     """The files of a zip archive. Any other file, and a workbook, is its own one member."""
-    if not file.content.startswith(ZIP):
+    if not file.content.startswith(ZIP) or _is_workbook(file.content):
         yield file
         return
-    try:
-        with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
-            members = _checked_members(archive)
-            if "xl/workbook.xml" in archive.namelist():
-                yield file
-                return
-            for member in members:
+    with zipfile.ZipFile(io.BytesIO(file.content)) as archive:
+        for member in _checked_members(archive):
+            with blaming_the_file("zip file"):
                 content = _gunzip(archive.open(member).read(member.file_size))
-                if content.startswith(ZIP):
-                    _require_workbook(content)
-                yield File(member.filename[:200], content)
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OSError) as error:
-        raise InputError(f"The zip or xlsx file is damaged ({error}); send it again.") from None
+            if content.startswith(ZIP) and not _is_workbook(content):
+                raise InputError("The zip archive holds another; unpack it, and send its files.")
+            yield File(member.filename[:200], content)
 
 
 def _checked_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
@@ -115,8 +102,6 @@ def _checked_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     return data
 
 
-def _require_workbook(content: bytes) -> None:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        _checked_members(archive)
-        if "xl/workbook.xml" not in archive.namelist():
-            raise InputError("The zip archive holds another; unpack it, and send its files.")
+def _is_workbook(content: bytes) -> bool:
+    with blaming_the_file("zip or xlsx file"), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return "xl/workbook.xml" in [member.filename for member in _checked_members(archive)]

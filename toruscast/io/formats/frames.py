@@ -34,7 +34,7 @@ def frame_table(frame: pd.DataFrame, units: Mapping[str, str]) -> Table:
 
     def cells(position: int) -> Cells:
         if position >= len(names):
-            return pd.Series(levels[position - len(names)], copy=False)
+            return pd.Series(levels[position - len(names)].array, copy=False)
         column: Cells = (
             frame[names[position]] if frame.columns.is_unique else frame.iloc[:, position]
         )

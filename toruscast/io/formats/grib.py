@@ -8,7 +8,8 @@ import xarray as xr
 
 from toruscast.data.limits import limit_unpacked
 from toruscast.errors import InputError
-from toruscast.io.formats.netcdf import blaming_the_file, dataset_table
+from toruscast.io.formats.damage import blaming_the_file
+from toruscast.io.formats.netcdf import dataset_table
 from toruscast.io.options import ReadOptions
 from toruscast.io.tables.headings import STANDARD_WIND_HEIGHT, meaning
 from toruscast.io.tables.table import Table
@@ -27,7 +28,7 @@ def grib_tables(content: bytes, options: ReadOptions) -> list[Table]:
             "is read, or convert the file to NetCDF."
         ) from None
     named = {getattr(options, role) for role in _ROLES}
-    with TemporaryDirectory() as folder, blaming_the_file("GRIB"):
+    with TemporaryDirectory() as folder, blaming_the_file("GRIB file"):
         path = Path(folder, "run.grib")
         path.write_bytes(content)
         groups = [

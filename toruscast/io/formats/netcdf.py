@@ -2,12 +2,10 @@
 
 import io
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from warnings import catch_warnings
 
 import numpy as np
 import pandas as pd
@@ -17,6 +15,7 @@ from numpy.typing import NDArray
 from toruscast.circular.angles import Floats
 from toruscast.data.limits import limit_rows, limit_unpacked
 from toruscast.errors import InputError
+from toruscast.io.formats.damage import blaming_the_file
 from toruscast.io.formats.grids import fixed_position, nearest_point
 from toruscast.io.options import ReadOptions
 from toruscast.io.positions import Position
@@ -40,7 +39,7 @@ _RUN_ROLES = ("issued", "lead")
 
 
 def netcdf_table(content: bytes, options: ReadOptions, *, runs: bool = False) -> Table:
-    with blaming_the_file("NetCDF"):
+    with blaming_the_file("NetCDF file"):
         return dataset_table(_open(content), options, runs=runs)
 
 
@@ -109,19 +108,6 @@ def _at_station(
         return dataset, None
     station = choose_station(stations, options.station, str(identifier))
     return dataset.isel({variable.dims[0]: stations.index(station)}), station
-
-
-@contextmanager
-def blaming_the_file(kind: str) -> Iterator[None]:
-    try:
-        with catch_warnings(action="ignore"):
-            yield
-    except InputError:
-        raise
-    except Exception as error:  # The libraries have no one error for a damaged file.
-        raise InputError(
-            f"The {kind} file is damaged or cut short ({error}); send it again."
-        ) from None
 
 
 def _open(content: bytes) -> xr.Dataset:
@@ -229,7 +215,7 @@ def _read(
     cells = {}
     position: Position | None = None
     levels: dict[str, dict[Hashable, int]] = {}
-    with blaming_the_file("NetCDF"):
+    with blaming_the_file("NetCDF file"):
         for column, variable in chosen.items():
             if point := nearest_point(dataset, variable, along, options):
                 variable = variable.isel(point.indices, missing_dims="ignore")

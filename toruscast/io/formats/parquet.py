@@ -1,8 +1,7 @@
 """Parquet, through Polars: pandas would load pyarrow into every process that imports it."""
 
 import io
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,15 +11,17 @@ import polars as pl
 
 from toruscast.data.limits import limit_rows, limit_unpacked
 from toruscast.errors import InputError
+from toruscast.io.formats.damage import blaming_the_file
 from toruscast.io.tables.headings import Heading, heading, in_context
 from toruscast.io.tables.table import Body, Cells, Table, limit_columns
 
 _PANDAS_INDEX = "__index_level_0__"
 _BYTES_PER_CELL = 8
+_DAMAGE = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
 def parquet_table(content: bytes) -> Table:
-    with _blaming_the_file():
+    with blaming_the_file("Parquet file", _DAMAGE):
         scan = pl.scan_parquet(io.BytesIO(content))
         schema, rows = scan.collect_schema(), scan.select(pl.len()).collect().item()
     limit_columns(len(schema))
@@ -34,24 +35,13 @@ def parquet_table(content: bytes) -> Table:
     return Table(in_context(headings), partial(_read, scan, rows))
 
 
-@contextmanager
-def _blaming_the_file() -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = str(error).partition("\n")[0][:200]
-        raise InputError(
-            f"The Parquet file is damaged or cut short ({cause}); send it again."
-        ) from None
-
-
 def _read(scan: pl.LazyFrame, rows: int, wanted: Sequence[Heading]) -> Body:
     positions = sorted({column.position for column in wanted})
     limit_unpacked(rows * len(positions) * _BYTES_PER_CELL)
     schema = scan.collect_schema().dtypes()
     if nested := [column.name for column in wanted if schema[column.position].is_nested()]:
         raise InputError(f"{nested[0]} holds lists or records; give each row one value.")
-    with _blaming_the_file():
+    with blaming_the_file("Parquet file", _DAMAGE):
         frame = scan.select(pl.nth(positions)).collect()
         cells = dict(zip(positions, map(_as_cells, frame), strict=True))
     return Body(cells, "row", np.arange(1, len(frame) + 1))

@@ -3,16 +3,15 @@
 import io
 import re
 import zipfile
-import zlib
 from collections.abc import Sequence
 from functools import partial
 from typing import IO
 
 import pandas as pd
-from python_calamine import CalamineError
 
 from toruscast.data.limits import HEAD_ROWS
 from toruscast.errors import InputError, TooLargeError
+from toruscast.io.formats.damage import blaming_the_file
 from toruscast.io.options import ReadOptions
 from toruscast.io.tables.header import Header, find_header, is_comment
 from toruscast.io.tables.headings import Heading
@@ -21,11 +20,10 @@ from toruscast.io.tables.table import MAX_CELLS, MISSING_MARKS, Body, Table
 _BLOCK_BYTES = 2**22
 _COLUMN_LETTERS = re.compile(rb"""r=["']([A-Za-z]+)\d""")
 _ROW_NUMBER = re.compile(rb"""r=["'][A-Za-z]*(\d{1,12})""")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError, CalamineError)
 
 
 def workbook_table(content: bytes, options: ReadOptions) -> Table:
-    try:
+    with blaming_the_file("workbook"):
         _check_size(content)
         with pd.ExcelFile(io.BytesIO(content), engine="calamine") as workbook:
             sheets = {
@@ -34,10 +32,6 @@ def workbook_table(content: bytes, options: ReadOptions) -> Table:
                 )
                 for name in _sheet_names(workbook, options)
             }
-    except InputError:
-        raise
-    except (*_DAMAGE, ValueError, OverflowError) as error:
-        raise InputError(f"The workbook is damaged ({error}); save it again as xlsx.") from None
     name, header = _data_sheet(sheets, options)
     rows = sheets[name].iloc[header.first_data_row :]
     return Table(header.headings, partial(_read, rows), header.facts)

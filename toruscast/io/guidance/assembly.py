@@ -5,23 +5,22 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from toruscast.circular.angles import ANGLE_NAMES, Angles
-from toruscast.data.conventions import MARINE_LABELS
-from toruscast.data.guidance import ALWAYS, DEFAULT_DELAY, Guidance, run_keys
+from toruscast.data.guidance import ALWAYS, DEFAULT_DELAY, Guidance, run_keys, split_run_keys
 from toruscast.data.limits import MAX_DELAY, MAX_RUN_LEAD, limit_guidance
-from toruscast.data.merging import TimeOrder
 from toruscast.data.observations import Times, as_datetime, as_instant
 from toruscast.errors import InputError
 from toruscast.io.assembly import (
     Account,
+    as_arrays,
     conflicts_abound,
-    in_order,
+    in_time_order,
     like_radians,
     quality_of,
+    split,
     without_still_rows,
 )
 from toruscast.io.columns import Column
-from toruscast.io.quality import TELLING_ROWS, Quality, radians_as_degrees
+from toruscast.io.quality import TELLING_ROWS, LoadedGuidance, radians_as_degrees
 from toruscast.io.times.utc import CLOCK_SKEW
 
 
@@ -34,42 +33,34 @@ def assemble_guidance(
     delay: timedelta | None,
     hindcast: bool,
     arrival: datetime | np.datetime64 | None,
-) -> tuple[Guidance, Quality]:
+) -> LoadedGuidance:
     """From phi, theta or both in radians, and covariates, on rows in the order of sending."""
     if len(valid) == 0:
         raise InputError("valid: there are no rows; send a row for each run and valid time.")
-    issued, known = _timing(issued, valid, delay, hindcast, _instant(arrival))
-    covariates = {name: column for name, column in columns.items() if name not in ANGLE_NAMES}
-    angles = {name: column for name, column in columns.items() if name not in covariates}
-    angles = without_still_rows(angles, MARINE_LABELS, covariates)
-
-    order = TimeOrder(run_keys(issued, valid, np.unique(issued)))
-    conflicts = order.conflicts([column.values for column in columns.values()])
-    if conflicts_abound(conflicts, len(order.time)):
+    arrived, undated = _instant(arrival), issued is None
+    issued = _issue_times(issued, valid, delay, hindcast, arrived)
+    runs = np.unique(issued)
+    keys, columns, conflicts = in_time_order(
+        run_keys(issued, valid, runs), without_still_rows(columns), account
+    )
+    limit_guidance(len(keys), len(runs))
+    if conflicts_abound(conflicts, len(keys)):
         raise InputError(
             f"valid: {conflicts:,} valid times come more than once in one run, with different "
             "values; give each row's issue time, and send each model, member or place alone."
         )
-    account.dropped["repeated"] += len(valid) - len(order.time)
-    angles, covariates = in_order(angles, order), in_order(covariates, order)
-    rows = order.winners(np.zeros(len(valid)))
-    absent = np.full(len(rows), np.nan)
-    guidance = Guidance(
-        issued[rows],
-        known[rows],
-        valid[rows],
-        Angles(*(angles[name].values if name in angles else absent for name in ANGLE_NAMES)),
-        {name: column.values for name, column in covariates.items()},
-        delay_stated=delay is not None,
-    )
-    limit_guidance(len(guidance), len(guidance.run_starts))
+    issued, valid = split_run_keys(keys, runs)
+    known = issued if undated else _known(issued, delay, arrived)
+    guidance = Guidance(issued, known, valid, *as_arrays(columns, len(keys)), delay is not None)
+    angles, _ = split(columns)
     counts = {name: np.count_nonzero(~np.isnan(c.values)) for name, c in angles.items()}
     if not any(counts.values()):
         raise InputError("The runs have no direction on any row; send phi, theta or both.")
     if like_radians(angles.values()) and max(counts.values()) >= TELLING_ROWS:
         raise radians_as_degrees()
-    quality = quality_of(angles, covariates, account, needed=filter(counts.get, counts))
-    return guidance, quality.model_copy(update={"conflicts": conflicts})
+    quality = quality_of(columns, account, needed=[name for name in counts if counts[name]])
+    span = {"start": as_datetime(valid.min()), "end": as_datetime(valid.max())}
+    return LoadedGuidance(guidance, quality.model_copy(update={"conflicts": conflicts, **span}))
 
 
 def _instant(arrival: datetime | np.datetime64 | None) -> np.datetime64:
@@ -79,14 +70,14 @@ def _instant(arrival: datetime | np.datetime64 | None) -> np.datetime64:
     return as_instant(arrival if arrival.tzinfo else arrival.replace(tzinfo=UTC))
 
 
-def _timing(
+def _issue_times(
     issued: Times | None,
     valid: Times,
     delay: timedelta | None,
     hindcast: bool,
     arrival: np.datetime64,
-) -> tuple[Times, Times]:
-    """For each row, when its run was issued and when it became known."""
+) -> Times:
+    """For each row, when its run counts as issued."""
     if delay is not None and not (
         isinstance(delay, timedelta) and timedelta() <= delay <= MAX_DELAY
     ):
@@ -100,7 +91,7 @@ def _timing(
                 f"{'delay' if issued is None else 'issued'}: a hindcast has no issue times and no "
                 "delay; leave them out, or, if these are real runs, leave out hindcast."
             )
-        return np.full(len(valid), ALWAYS), np.full(len(valid), ALWAYS)
+        return np.full(len(valid), ALWAYS)
     if issued is None:
         if np.mean(valid < arrival - CLOCK_SKEW) > 0.5:
             raise InputError(
@@ -108,13 +99,17 @@ def _timing(
                 "), so this is no fresh run; give issued, or set hindcast if it is a hindcast or "
                 "a reanalysis."
             )
-        return np.full(len(valid), arrival), np.full(len(valid), arrival)
+        return np.full(len(valid), arrival)
     _require_issued_in_time(issued, valid, arrival)
+    return issued
+
+
+def _known(issued: Times, delay: timedelta | None, arrival: np.datetime64) -> Times:
     if delay is not None:
-        return issued, issued + np.timedelta64(delay, "s")
+        return issued + np.timedelta64(delay, "s")
     latest: Times = issued + np.timedelta64(DEFAULT_DELAY, "s")
     known: Times = np.minimum(latest, np.where(issued > arrival, issued, arrival))
-    return issued, known
+    return known
 
 
 def _require_within_reach(start: Times, valid: Times) -> None:

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from toruscast.circular.angles import Floats
-from toruscast.data.guidance import Guidance, run_keys, split_run_keys
+from toruscast.data.guidance import run_keys, split_run_keys
 from toruscast.data.names import is_direction_name
-from toruscast.data.observations import Times, as_datetime
+from toruscast.data.observations import Times
 from toruscast.errors import InputError
 from toruscast.io.assembly import Account
 from toruscast.io.columns import ColumnUse
 from toruscast.io.guidance.assembly import assemble_guidance
 from toruscast.io.guidance.selection import RunColumns, choose_model, run_columns
 from toruscast.io.options import GuidanceOptions
-from toruscast.io.quality import Quality
+from toruscast.io.quality import LoadedGuidance
 from toruscast.io.series.interpret import Extract, TableReader
 from toruscast.io.series.joining import joined
 from toruscast.io.series.precedent import Request
@@ -76,7 +76,7 @@ def join_runs(
     request: Request,
     options: GuidanceOptions,
     arrival: datetime | np.datetime64 | None,
-) -> tuple[Guidance, Quality]:
+) -> LoadedGuidance:
     dated = [extract.issued for extract in extracts if extract.issued is not None]
     if dated and len(dated) < sum(bool(extract.columns) for extract in extracts):
         raise InputError("issued: some of the files give no issue time; set issued for each file.")
@@ -90,7 +90,7 @@ def join_runs(
             "forecasts; set hindcast, or set issued to the right column."
         )
     whole.account.options |= options.model_dump(mode="json", exclude_defaults=True)
-    guidance, quality = assemble_guidance(
+    return assemble_guidance(
         issued,
         valid,
         whole.columns,
@@ -99,8 +99,6 @@ def join_runs(
         hindcast=options.hindcast,
         arrival=arrival,
     )
-    span = {"start": as_datetime(valid.min()), "end": as_datetime(valid.max())}
-    return guidance, quality.model_copy(update=span)
 
 
 def _keyed(extract: Extract, runs: Times | None) -> Extract:

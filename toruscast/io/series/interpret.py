@@ -7,7 +7,6 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from toruscast.data.conventions import WAVE, WIND
 from toruscast.data.limits import MAX_ROWS
 from toruscast.data.observations import Times
 from toruscast.errors import InputError
@@ -16,7 +15,7 @@ from toruscast.io.columns import Column, ColumnUse, Mask
 from toruscast.io.formats.ndbc import has_calendar
 from toruscast.io.options import PAIR_FIELDS, DateOrder
 from toruscast.io.series import metadata_checks
-from toruscast.io.series.measurements import Measurements, label
+from toruscast.io.series.measurements import Measurements, labels_of
 from toruscast.io.series.places import PLACE_ROLES, at_one_station
 from toruscast.io.series.precedent import Request
 from toruscast.io.series.rows import Rows, data_rows
@@ -33,7 +32,6 @@ from toruscast.io.tables.headings import Heading, best_matches
 from toruscast.io.tables.table import Table
 from toruscast.io.times.row_times import RowTimes, TimeStyle, row_times, written_offsets
 from toruscast.io.times.utc import refuse_subsecond_steps, to_utc, zone_named
-from toruscast.records import PerAngle
 
 # More rows than this without a readable time is a misunderstanding, and not a few bad rows.
 _UNTIMED_SHARE = 0.1
@@ -61,10 +59,6 @@ def interpret(table: Table, request: Request) -> Extract:
     ):
         return reader.predictors()
     return reader.series()
-
-
-def labels_of(angles: dict[str, Heading]) -> PerAngle[str]:
-    return PerAngle[str](phi=label(angles.get("phi"), WAVE), theta=label(angles.get("theta"), WIND))
 
 
 def _indexed_by_time(table: Table) -> bool:
@@ -96,11 +90,9 @@ class TableReader:
         rows = self._rows(selection, [])
         extract = self.extract(rows, selection, None)
         absent = Column.of(np.full(len(rows.measured), np.nan), ColumnUse(name=""))
-        angles = {name: extract.columns.get(name, absent) for name in ("phi", "theta")}
-        angles = without_still_rows(angles, labels_of(selection.angles), extract.columns)
-        return replace(
-            extract, columns=dict(zip(PAIR_COLUMNS, [*angles.values()] * 2, strict=True))
-        )
+        columns = without_still_rows(extract.columns, labels_of(selection.angles))
+        angles = [columns.get(name, absent) for name in ("phi", "theta")]
+        return replace(extract, columns=dict(zip(PAIR_COLUMNS, angles * 2, strict=True)))
 
     def series(self) -> Extract:
         headings = self.table.headings
@@ -139,7 +131,7 @@ class TableReader:
         account.times[name] = ColumnUse(name=written, units=units)
 
         unread = np.isnat(times.time)
-        if unread.any():
+        if np.count_nonzero(unread):
             _account_for_unread(unread, times.used, rows, account)
         if not request.runs and (len(times.used) == 1 or times.used[-1].role in ("time", "second")):
             refuse_subsecond_steps(times.time, as_array(finest), rows.place)

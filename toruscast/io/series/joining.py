@@ -8,14 +8,13 @@ import numpy as np
 
 from toruscast.circular.angles import ANGLE_NAMES, difference
 from toruscast.data.limits import limit_covariates, limit_rows
-from toruscast.data.merging import TimeOrder
 from toruscast.data.observations import Times
 from toruscast.errors import InputError
-from toruscast.io.assembly import Account, assemble_pairs, assemble_series, in_order
+from toruscast.io.assembly import Account, assemble_pairs, assemble_series, in_time_order
 from toruscast.io.columns import Column
 from toruscast.io.quality import Loaded
-from toruscast.io.series.interpret import Extract, labels_of
-from toruscast.io.series.measurements import with_wind_from_components
+from toruscast.io.series.interpret import Extract
+from toruscast.io.series.measurements import labels_of, with_wind_from_components
 from toruscast.io.series.precedent import Request
 from toruscast.io.series.selection import COMPONENTS, no_direction, unread_direction_notes
 from toruscast.io.tables.headings import PEAK_RANK
@@ -33,10 +32,7 @@ def join(extracts: Sequence[Extract], request: Request) -> Loaded:
     whole = joined(extracts, request)
     if whole.time is None:
         return assemble_pairs(whole.columns.values(), whole.account)
-    angles: dict[str, Column] = {n: whole.columns[n] for n in ANGLE_NAMES if n in whole.columns}
-    covariates = {name: column for name, column in whole.columns.items() if name not in angles}
-    limit_covariates(len(covariates))
-    return assemble_series(whole.time, angles, covariates, whole.account, labels_of(whole.angles))
+    return assemble_series(whole.time, whole.columns, whole.account, labels_of(whole.angles))
 
 
 def joined(extracts: Sequence[Extract], request: Request) -> Extract:
@@ -119,11 +115,9 @@ def _with_components_joined(extracts: Sequence[Extract]) -> list[Extract]:
     wind = _stacked(halves)
     if wind.time is None or not wind.columns.keys() >= set(COMPONENTS):
         raise InputError("wind_u, wind_v: only one of them could be read; send or set both.")
-    order = TimeOrder(wind.time)
-    wind.account.dropped["repeated"] += len(wind.time) - len(order.time)
-    columns = with_wind_from_components(in_order(wind.columns, order))
+    time, columns, _ = in_time_order(wind.time, wind.columns, wind.account)
     others = [extract for extract in extracts if not extract.columns.keys() & COMPONENTS]
-    return [*others, replace(wind, columns=columns, time=order.time)]
+    return [*others, replace(wind, columns=with_wind_from_components(columns), time=time)]
 
 
 def _require_one_station(extracts: Sequence[Extract], *, by_values: bool) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from toruscast.circular.angles import Units
+from toruscast.circular.angles import Floats, Units
 from toruscast.data.conventions import COMING_FROM, WAVE, WIND, Direction, resolve_directions
 from toruscast.data.names import is_direction_name, may_be_direction
 from toruscast.errors import InputError
@@ -192,8 +192,7 @@ class Measurements:
         use = self.request.earlier.use_of(role, heading)
         remark = heading.remark if heading.unit_words else (use and use.units) or ""
         if quantity == "pressure" and not heading.unit_words and remark in ("", "Pa", "hPa"):
-            real = column.values[~is_nines(column.values) & ~np.isnan(column.values)]
-            remark = "Pa" if len(real) and np.median(real) > 50_000 else "hPa"
+            remark = "Pa" if _mostly_over(column.values, 50_000) else "hPa"
         if unit := stated_unit(remark or COVARIATE_UNITS[quantity], quantity):
             return cells.measurement(column, unit, quantity, signed=role in COMPONENTS)
         self.account.notes.append(
@@ -208,6 +207,13 @@ def _scaled(column: Column, factor: float) -> Column:
         return column
     column = column.without(is_nines(column.values) & (factor > 1), "filler")
     return replace(column, values=column.values * factor)
+
+
+def _mostly_over(values: Floats, level: float) -> bool:
+    if not (values > level).any():
+        return False
+    real = values[~is_nines(values) & ~np.isnan(values)]
+    return 2 * int(np.count_nonzero(real > level)) > len(real)
 
 
 def _exceeds_tens(column: Column) -> bool:
@@ -232,11 +238,11 @@ def _refuse_codes(column: Column, role: str) -> None:
             )
 
 
-def label(heading: Heading | None, usual: str) -> str:
-    """What an angle is called, where a user has put the wind in phi or the waves in theta."""
-    if heading is None or heading.key in ("phi", "theta"):
-        return usual
-    return {"phi": WAVE, "theta": WIND}.get(heading.role or "", usual)
+def labels_of(angles: Mapping[str, Heading]) -> tuple[str, str]:
+    """What the angles are called, where a user has put the wind in phi or the waves in theta."""
+    usual = {"phi": WAVE, "theta": WIND}
+    held = {name: c.role for name, c in angles.items() if c.role in usual and c.key not in usual}
+    return usual[held.get("phi") or "phi"], usual[held.get("theta") or "theta"]
 
 
 def with_wind_from_components(columns: Mapping[str, Column]) -> dict[str, Column]:

@@ -65,10 +65,10 @@ def data_rows(
         )
         for heading in measured
     }
-    has_number = reduce(np.logical_or, (~np.isnan(column.values) for column in columns.values()))
-    has_words = reduce(np.logical_or, (column.reasons != 0 for column in columns.values()))
+    has_number = ~reduce(np.logical_and, (np.isnan(column.values) for column in columns.values()))
     rows = Rows(body.cells, columns, has_number, body.row_word, body.row_numbers)
-    if (wordy := has_words & ~has_number).any():
+    words = [column.reasons != 0 for column in columns.values() if np.count_nonzero(column.reasons)]
+    if words and (wordy := reduce(np.logical_or, words) & ~has_number).any():
         _refuse_other_header(rows.take(wordy), wanted)
 
     # Without a time to vouch for it, a row without numbers is not a row of data.

@@ -246,18 +246,17 @@ def _time_columns(headings: Sequence[Heading], request: Request) -> dict[str, He
     half = {"half": only(halves, "time", headings)} if halves else {}
     earlier = request.earlier.columns.get("time")
     name = request.hints.time or (earlier.name if earlier else "")
-    whole = [c for c in headings if c.name == name] if "," in name else called(headings, name)
-    parts = [called(headings, part) for part in name.split(",", 1)]
-    if (
-        not whole
-        and len(parts) == 2
-        and all(parts)
-        and (request.hints.time or name.count(",") == 1)
-    ):
-        date, clock = (only(part, "time", headings) for part in parts)
-        return {"date": date, "hour" if clock.role == "hour" else "time": clock, **half}
+    whole = []
+    if name:
+        whole = [c for c in headings if c.name == name] if "," in name else called(headings, name)
+    if not whole and "," in name and (request.hints.time or name.count(",") == 1):
+        parts = [called(headings, part) for part in name.split(",", 1)]
+        if all(parts):
+            date, clock = (only(part, "time", headings) for part in parts)
+            return {"date": date, "hour" if clock.role == "hour" else "time": clock, **half}
 
-    matches = {role: best_matches(headings, role) for role in TIME_ROLES}
+    present = {column.role for column in headings}
+    matches = {r: best_matches(headings, r) if r in present else [] for r in TIME_ROLES}
     has_day = bool(matches["date"] or matches["year"])
     if has_day:
         # Beside a date, T is a temperature, and `valid` a flag.
@@ -265,7 +264,7 @@ def _time_columns(headings: Sequence[Heading], request: Request) -> dict[str, He
     if len(stamps := matches["time"]) > 1:
         stamps = [column for column in stamps if not is_clock(column.example)] or stamps
         matches["time"] = [column for column in stamps if says_utc(column)] or stamps
-    if name and whole:
+    if whole:
         column = only(whole, "time", headings)
         # With no day beside it, a column of seconds or hours is the whole time.
         is_part = column.role in matches and (has_day or column.role not in CLOCK)

@@ -142,7 +142,7 @@ def to_utc(
 
 
 def _refuse(rows: Mask, time: Times, place: Place, fault: str) -> None:
-    if rows.any():
+    if np.count_nonzero(rows):
         row = int(rows.argmax())
         raise InputError(f"{place(row)}: {time[row]} {fault}.")
 
