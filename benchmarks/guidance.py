@@ -19,6 +19,7 @@ from benchmarks import guidance_peers as peers
 from benchmarks.guidance_peers import SOURCE, Fold, Method
 from benchmarks.harness import duration, print_table, timed
 from toruscast.circular.angles import Floats, to_degrees
+from toruscast.data.examples import example_guidance
 from toruscast.data.observations import Series
 from toruscast.evaluation.backtest.plan import Plan
 from toruscast.forecast.scores import absolute_error
@@ -152,7 +153,7 @@ def fit_times(data: Path) -> Iterator[list[object]]:
     series, *others = (each.take(slice(2160)) for each in read_cluster(data, 2008).values())
     full = replace(
         series,
-        guidance={f"generated {k}": toruscast.example_guidance(series, seed=k) for k in range(2)},
+        guidance={f"generated {k}": example_guidance(series, seed=k) for k in range(2)},
         neighbours={str(k): other for k, other in enumerate(others[:3])},
     )
     for model in ("auto", "anchored"):
