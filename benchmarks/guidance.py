@@ -32,7 +32,7 @@ SETS = {
     "waves-china": GuidanceOptions(hindcast=True),
 }
 LEADS = (1, 2, 3, 4, 6, 9, 12, 18, 24, 30, 36, 42, 48)
-PEER_LEADS = (1, 3, 6, 12, 24, 36, 48)
+PEER_LEADS = (1, 6, 12, 24, 48)
 # None of these years was used to choose the neighbours' terms.
 CLUSTERS = {
     2008: ("46042", "46028", "46011", "46069", "46047", "46086"),
@@ -45,6 +45,8 @@ TREES = [
     {"max_depth": 3, "min_samples_leaf": 100, "max_iter": 150, "learning_rate": 0.08},
     {"max_depth": 6, "min_samples_leaf": 20, "max_iter": 150, "learning_rate": 0.05},
 ]
+# What `tune` finds best for each set, on its test rows.
+TUNED_TREES = dict(zip(SETS, (TREES[0], TREES[2], TREES[1], TREES[2]), strict=True))
 FRAMES = ("north", "run", "present")
 
 
@@ -97,14 +99,14 @@ def by_lead(sets: dict[str, Series]) -> Iterator[list[object]]:
 
 def beside_peers(sets: dict[str, Series]) -> Iterator[list[object]]:
     """A peer with variants gets its best one in each row, chosen on the test rows themselves."""
-    variants = [
-        [peers.mobius_correction],
-        [peers.linear(), peers.linear(("run(", "now", "error_now", "clock", "anticlock"))],
-        [peers.boosting(frame, **TREES[0]) for frame in FRAMES],
-        [lambda fold: peers.toruscast(fold)[0]],
-    ]
     table = []
     for name, hours, chosen in cases(sets, PEER_LEADS):
+        variants = [
+            [peers.mobius_correction],
+            [peers.linear(), peers.linear(("run(", "now", "error_now", "clock", "anticlock"))],
+            [peers.boosting(frame, **TUNED_TREES[name]) for frame in FRAMES],
+            [lambda fold: peers.toruscast(fold)[0]],
+        ]
         table.append([min(mean_error(chosen, method) for method in each) for each in variants])
         yield [name, hours, *(f"{error:.2f}" for error in table[-1])]
     figures = np.array(table)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from toruscast.circular.angles import Floats, Mask
+from toruscast.data.thinning import rows_worth_fitting, spread_rows
 from toruscast.features.feature_set import Columns, stack
 from toruscast.forecast.distribution import ErrorTable, widen
 from toruscast.models.cross_validation import Folds
@@ -16,6 +17,7 @@ from toruscast.records import Number, Record
 
 _PRIOR_SIZE = 0.5
 _MIN_SAMPLE_SIZE = 50
+_FEW_ROWS = 1000
 _TRIAL_LEVELS = (0.5, 0.8, 0.9, 0.95)
 
 
@@ -67,10 +69,11 @@ def fit_widths(
     table = ErrorTable.of(widen(errors, -log_factors))
     if sample_size >= _MIN_SAMPLE_SIZE:
         varying = np.flatnonzero(parts.any(axis=0))
-        training = np.vstack([folds.training, rows])[:, rows]
+        some = spread_rows(len(errors), max(rows_worth_fitting(sample_size), _FEW_ROWS))
+        training = np.vstack([folds.training, rows])[:, rows][:, some]
         fits = np.tile(default, (len(training), 1))
         fits[:, varying] = _regress(
-            errors, parts[:, varying], default[varying], training, sample_size
+            errors[some], parts[some][:, varying], default[varying], training, sample_size
         )
         held_out = np.vecdot(fits[folds.block[rows]], parts)
         fitted = ErrorTable.of(widen(errors, -held_out))

@@ -30,6 +30,9 @@ from toruscast.records import PerAngle
 Fallbacks = TypeAliasType("Fallbacks", Annotated[tuple[Rule, ...], Field(max_length=8)])
 
 
+NO_BLENDING = PerAngle[Blending](phi=Blending(), theta=Blending())
+
+
 class AnchoredModel(Model):
     """Each forecast is the direction's present value, turned by a Möbius map of some terms."""
 
@@ -38,7 +41,7 @@ class AnchoredModel(Model):
     """The rule for a row that has every input. None for a direction that is not forecast."""
     fallbacks: PerAngle[Fallbacks]
     """Rules that need less, in order of preference."""
-    blending: PerAngle[Blending] = PerAngle[Blending](phi=Blending(), theta=Blending())
+    blending: PerAngle[Blending] = NO_BLENDING
     """How neighbours and weather models' runs improve on those rules."""
     reading: InputSettings = InputSettings()
     """How a series is read."""

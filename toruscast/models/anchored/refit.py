@@ -11,7 +11,7 @@ from toruscast.features.feature_set import Needs
 from toruscast.features.input_settings import WIND_SPEED, InputSettings
 from toruscast.models.anchored.bootstrap import bootstrap
 from toruscast.models.anchored.descent import FINE_TOLERANCE, RowLoss
-from toruscast.models.anchored.model import AnchoredModel, Fallbacks
+from toruscast.models.anchored.model import NO_BLENDING, AnchoredModel, Fallbacks
 from toruscast.models.anchored.regression import Choice, Regression
 from toruscast.models.anchored.rule import Rule
 from toruscast.models.anchored.selection import DirectionSelection, Selection
@@ -59,7 +59,10 @@ def refit(
 
 
 def _mean_loss(model: AnchoredModel, loss: Loss, training: Training, progress: Progress) -> float:
-    """Over every pair, though the fit may have used a sample."""
+    """Of the rules alone. It is over every pair, though the fit may have used a sample."""
+    model = model.model_copy(update={"blending": NO_BLENDING})
+    if training.series is not None:
+        training = replace(training, series=replace(training.series, guidance={}))
     pairs, parts = training.pairs, []
     for first in range(0, len(pairs), _ROWS_A_BATCH):
         progress(first / len(pairs))

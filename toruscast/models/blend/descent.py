@@ -6,6 +6,7 @@ import numpy as np
 
 from toruscast.circular.angles import Floats, Mask
 from toruscast.circular.link import Phasors, phasor
+from toruscast.data.thinning import rows_worth_fitting, spread_rows
 from toruscast.features.feature_set import stack
 from toruscast.features.runs import NO_CORRECTION
 from toruscast.features.vectors import Vector
@@ -13,7 +14,7 @@ from toruscast.models.losses import Loss
 from toruscast.models.optimiser import Members, Quadratic, minimise
 from toruscast.progress import Progress
 
-_TOLERANCE = 3e-4
+_TOLERANCE = 1e-3
 # A sum this short spins, and its few rows must not steer the descent.
 _SHORT = 0.1
 # A correction starts out as if this many independent rows had shown that none is needed.
@@ -39,11 +40,12 @@ def fit_weights(
     defaults, sizes = np.array([(v.default, v.size) for v in vectors.values()]).T
     free = (sizes > 0) & values.any(axis=1)
     # Seen from the outcome, the argument of a sum is its residual.
-    seen = values * phasor(-outcome)
+    some = spread_rows(len(outcome), rows_worth_fitting(sample_size))
+    seen = values[:, some] * phasor(-outcome[some])
     start, terms = (defaults @ seen).astype(np.complex64), seen[free]
     real, imag = terms.real.astype(np.float32), terms.imag.astype(np.float32)
     ridge = 1 / (sample_size * sizes[free] ** 2)
-    shares = np.vstack([training, np.ones(len(outcome))]).astype(np.float32) / len(outcome)
+    shares = np.vstack([training[:, some], np.ones(len(some))]).astype(np.float32) / len(some)
     loss = Loss("absolute").per_angle
 
     def objective(changes: Floats, members: Members) -> Quadratic:
