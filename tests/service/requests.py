@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 
 from tests.service.stack import WAIT
-from toruscast.data.examples import example_series
+from toruscast.data.examples import EXAMPLE_DELAY, example_guidance, example_series
 
 TRUTH = {"phi0": 1.0, "b1": 0.3, "b2": -0.5, "b3": 1.7, "b4": 0.5, "theta0": 2.0, "eta": 0.7}
 LONG_STUDY = {"preset": "table2", "replicates": 1000}
@@ -46,11 +46,43 @@ def series(days=30, seed=0, end=datetime(2025, 1, 1, tzinfo=UTC)):
     }
 
 
+def runs(days=30, seed=0, end=datetime(2025, 1, 1, tzinfo=UTC)):
+    """A weather model's runs for the `series` of the same arguments."""
+    generated = example_guidance(example_series(days, seed, end), seed)
+    return {
+        "units": "degrees",
+        "issued": [f"{time}Z" for time in generated.issued],
+        "valid": [f"{time}Z" for time in generated.valid],
+        "phi": np.degrees(generated.angles.phi).round(1).tolist(),
+        "theta": np.degrees(generated.angles.theta).round(1).tolist(),
+        "covariates": {"wind_speed": generated.covariates["wind_speed"].tolist()},
+        "delay": "PT6H",
+    }
+
+
+def known_between(body, start, end):
+    """The `runs` that became known after `start`, up to and including `end`."""
+    first, last = (stamp(time - EXAMPLE_DELAY) if time else "" for time in (start, end))
+    return rows(body, np.array([first < issued <= last for issued in body["issued"]]))
+
+
+def stamp(time):
+    return f"{time:%Y-%m-%dT%H:%M:%S}Z"
+
+
 def rows(body, part):
-    """A slice of a series."""
-    covariates = {name: values[part] for name, values in body.get("covariates", {}).items()}
-    columns = {name: body[name][part] for name in ("time", "phi", "theta") if name in body}
-    return body | columns | {"covariates": covariates}
+    """Some rows of a series or of runs, by a slice or a mask."""
+
+    def take(values):
+        return np.array(values, object)[part].tolist()
+
+    covariates = {name: take(values) for name, values in body.get("covariates", {}).items()}
+    names = ("time", "issued", "valid", "phi", "theta")
+    return (
+        body
+        | {name: take(body[name]) for name in names if name in body}
+        | {"covariates": covariates}
+    )
 
 
 def alone(body, direction, minutes_later=0):

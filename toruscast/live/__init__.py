@@ -3,18 +3,19 @@
 from toruscast.live.basis import Basis, choose_basis
 from toruscast.live.gate import objections, scarce_direction
 from toruscast.live.issuing import IssuedForecast, LatestForecast, latest_forecast
-from toruscast.live.verification import FORECAST_RECORD, LeadVerification, tabulate, verify
+from toruscast.live.records import ForecastRecords, encode_record
+from toruscast.live.verification import LeadVerification, verify
 
 __all__ = [
-    "FORECAST_RECORD",
     "Basis",
+    "ForecastRecords",
     "IssuedForecast",
     "LatestForecast",
     "LeadVerification",
     "choose_basis",
+    "encode_record",
     "latest_forecast",
     "objections",
     "scarce_direction",
-    "tabulate",
     "verify",
 ]

@@ -45,6 +45,14 @@ class Basis:
     """When a row that is stamped ahead of the clock becomes usable."""
 
     @property
+    def usual_step(self) -> np.timedelta64:
+        """How long the station's next report of every direction usually takes, at most."""
+        return _usual_step(self.series.time[self.series.complete])
+
+    def observed_until(self, direction: AngleName) -> np.datetime64 | None:
+        return _newest_values(self.series, (direction,)).get(direction)
+
+    @property
     def issue_times(self) -> list[IssueTime]:
         return [issue for issue in (self.survivor, self.complete) if issue]
 
@@ -110,6 +118,9 @@ def _renewals(series: Series) -> Indices:
 
 def _overdue(renewed: Times, newest: np.datetime64) -> bool:
     """Many buoys report wind more often than waves, so a lone direction is not yet a failure."""
-    steps = np.sort(np.diff(renewed[-_USUAL_STEPS:]))
-    usual = steps[int(_USUAL_SHARE * (len(steps) - 1))] if len(steps) else np.timedelta64(0, "s")
-    return bool(newest - renewed[-1] > usual)
+    return bool(newest - renewed[-1] > _usual_step(renewed))
+
+
+def _usual_step(times: Times) -> np.timedelta64:
+    steps = np.sort(np.diff(times[-_USUAL_STEPS:]))
+    return steps[int(_USUAL_SHARE * (len(steps) - 1))] if len(steps) else np.timedelta64(0, "s")

@@ -9,7 +9,9 @@ from toruscast.circular.angles import ANGLE_NAMES, AngleName, from_radians
 from toruscast.data.observations import Series
 from toruscast.data.pairing import nearest, tolerance
 from toruscast.data.stuck_sensors import StuckRun, stuck_runs, without_stuck
+from toruscast.models.anchored import AnchoredModel
 from toruscast.models.model import Model
+from toruscast.models.skill import SourceScores
 
 MIN_PAIRS = 60
 
@@ -60,8 +62,33 @@ def _weak(model: Model) -> Iterator[str]:
     for name in model.forecasts:
         error = getattr(model.validation.error, name)
         persistence = getattr(model.validation.persistence, name)
-        if error - persistence > max(_WORSE_BY_SHARE * persistence, _WORSE_BY_DEGREES):
+        if _clearly_worse(error, persistence):
             yield (
                 f"{at_lead} the held-out error of {name} is {error:.1f}°, clearly worse than "
                 f"the {persistence:.1f}° of persistence."
             )
+        for source, by_angle in model.validation.guidance.items():
+            scores = getattr(by_angle, name)
+            if scores and not _is_new(model, name, source) and _loses_to_raw(scores):
+                yield (
+                    f"{at_lead} the held-out error of {name} is {scores.mae:.1f}°, clearly worse "
+                    f"than the {scores.raw.reference_mae:.1f}° of the raw runs of {source}."
+                )
+
+
+def _clearly_worse(error: float, rival: float) -> bool:
+    return error - rival > max(_WORSE_BY_SHARE * rival, _WORSE_BY_DEGREES)
+
+
+def _loses_to_raw(scores: SourceScores) -> bool:
+    """A source may cover few of the rows, so the loss must also be more than chance."""
+    interval = scores.raw.interval
+    is_certain = scores.rows >= MIN_PAIRS and interval is not None and interval.upper < 0
+    return is_certain and _clearly_worse(scores.mae, scores.raw.reference_mae)
+
+
+def _is_new(model: Model, name: AngleName, source: str) -> bool:
+    """Such a source is blended by default weights, which the held-out errors do not include."""
+    if not isinstance(model, AnchoredModel):
+        return False
+    return source not in getattr(model.blending, name).corrections

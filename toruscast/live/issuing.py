@@ -1,14 +1,21 @@
-"""The forecast to issue now: every lead, from the newest usable observation."""
+"""The forecast to issue now: every lead, from the newest usable observation and the runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 import numpy as np
 
-from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, wrap
+from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Series, Times
 from toruscast.live.basis import Basis, IssueTime, choose_basis
+from toruscast.live.sources import is_late, next_known, present_of
+from toruscast.models.blend.blending import NO_RUN
 from toruscast.models.model import Forecast, Model
+
+PATIENCE = timedelta(hours=3)
+"""How long a station may be silent, by default, before the runs alone take over."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,51 +31,132 @@ class IssuedForecast:
     arcs: Angles
     missing: frozenset[str]
     """What the models wanted and did not get."""
+    runs: Mapping[str, Times]
+    """For each source that was used, the issue time of each lead's run, or NaT for none."""
+    unverified: frozenset[str]
+    """The sources that were blended by default weights."""
+    raw: Mapping[str, Angles]
+    """What each source's newest run said itself. NaN where none reaches."""
+
+    @property
+    def reaching(self) -> list[str]:
+        """The sources that have a run for some lead."""
+        return [name for name, said in self.raw.items() if not np.isnan(said).all()]
+
+    @property
+    def from_runs_alone(self) -> tuple[AngleName, ...]:
+        """The directions that it forecasts without an observation."""
+        return tuple(name for name in self.directions if np.isnan(getattr(self.observed, name)[0]))
 
 
 @dataclass(frozen=True, eq=False)
 class LatestForecast:
     complete: IssuedForecast | None
-    """From the newest observation that has every direction. None if there is no usable value."""
+    """From the newest observation that has every direction, or from the runs where the station is
+    silent. None if there is no usable value."""
     survivor: IssuedForecast | None
-    """From the newest value of one direction, where the other has stopped."""
+    """From the newest value of one direction, where `complete` is older or lacks it."""
+    late: tuple[str, ...] = ()
+    """The sources whose next run is overdue."""
+    changes_at: np.datetime64 | None = None
+    """When the clock alone may next change it."""
 
     @classmethod
-    def of(cls, models: Sequence[Model], basis: Basis, level: float) -> "LatestForecast":
-        complete, survivor = (
-            issue(models, basis.series, when, level) if when else None
-            for when in (basis.complete, basis.survivor)
-        )
-        return cls(complete, survivor)
+    def of(
+        cls,
+        models: Sequence[Model],
+        basis: Basis,
+        level: float,
+        now: np.datetime64 | None = None,
+        patience: timedelta = PATIENCE,
+    ) -> "LatestForecast":
+        """As of `now`. Without that, from what was known at the newest observation."""
+        guidance = basis.series.guidance
+
+        def issued(
+            when: IssueTime | None, silent: Sequence[AngleName] = ()
+        ) -> IssuedForecast | None:
+            if when is None:
+                return None
+            renew = guidance and now is not None
+            series = basis.series.renewed(when.time, now) if renew else basis.series  # type: ignore[arg-type]
+            return issue(models, series, when, level, silent)
+
+        if not guidance or now is None or basis.complete is None:
+            return cls(issued(basis.complete), issued(basis.survivor), (), basis.changes_at)
+
+        newest, present = basis.survivor or basis.complete, present_of(guidance, now)
+        silent_from = newest.time + max(np.timedelta64(patience, "s"), basis.usual_step)
+        every = _directions(models)
+        complete = survivor = None
+        if (
+            present
+            and present.time > newest.time
+            and (now if present.is_live else present.time) > silent_from
+        ):
+            complete = issued(IssueTime(present.time, ()), every)
+        if not (complete and complete.from_runs_alone):
+            complete = issued(newest, [name for name in every if name not in newest.directions])
+        if complete and complete.from_runs_alone:
+            lacking = [name for name in basis.directions if name not in complete.directions]
+            if lacking and (time := basis.observed_until(lacking[0])) is not None:
+                survivor = issued(IssueTime(time, (lacking[0],)))
+        elif basis.survivor:
+            complete, survivor = issued(basis.complete), complete
+
+        moment = max(newest.time, present.time) if present else newest.time
+        late = tuple(name for name, runs in guidance.items() if is_late(runs, moment, now))
+        next_hour = (now.astype("datetime64[h]") + 1).astype("datetime64[s]")
+        changes = basis.changes_at, next_known(guidance, now), silent_from + 1, next_hour
+        return cls(complete, survivor, late, min(t for t in changes if t is not None and t > now))
 
 
 def latest_forecast(
-    models: Sequence[Model], series: Series, *, level: float = 0.9
+    models: Sequence[Model],
+    series: Series,
+    *,
+    level: float = 0.9,
+    now: np.datetime64 | None = None,
 ) -> LatestForecast:
     """Forecast from the end of a series, as a forecaster does.
 
     Args:
         models: One for each lead. Each must have arcs.
-        series: The station's observations.
+        series: The station's observations, with its guidance and neighbours.
         level: The probability that an arc holds the outcome.
+        now: The UTC time of asking. Runs known by then are used, and they alone give the forecast
+            of a station that has been silent for three hours. By default only what was known at
+            the newest observation is used.
 
     Returns:
         Directions and half-widths in radians.
     """
-    directions = tuple(name for name in ANGLE_NAMES if all(name in m.forecasts for m in models))
-    return LatestForecast.of(models, choose_basis(series, directions), level)
+    return LatestForecast.of(models, choose_basis(series, _directions(models), now), level, now)
 
 
-def issue(models: Sequence[Model], series: Series, when: IssueTime, level: float) -> IssuedForecast:
-    """Forecast with one model a lead, from the rows up to this time."""
+def _directions(models: Sequence[Model]) -> tuple[AngleName, ...]:
+    return tuple(name for name in ANGLE_NAMES if all(name in m.forecasts for m in models))
+
+
+def issue(
+    models: Sequence[Model],
+    series: Series,
+    when: IssueTime,
+    level: float,
+    silent: Sequence[AngleName] = (),
+) -> IssuedForecast:
+    """Forecast with one model a lead, from the rows up to this time.
+
+    The `silent` directions have no present value, and are forecast where a run allows it.
+    """
     history = series.take(slice(series.time.searchsorted(when.time, "right")))
-    observed = np.full((2, 1), np.nan)
+    observed, at = np.full((2, 1), np.nan), np.array([when.time])
     for row, name in enumerate(ANGLE_NAMES):
         if name in when.directions:
             observed[row] = history.angles[row][history.angles.having([name])][-1]
 
     def predict(model: Model) -> Forecast:
-        forecast = model.predict_newest(history, level=level)
+        forecast = model.predict(history, level=level, partial=True, at=at)
         if not (np.isnan(forecast.angles) > np.isnan(observed)).any():
             return forecast
         # This model, as `mobius` does, wants both directions on one row.
@@ -76,16 +164,31 @@ def issue(models: Sequence[Model], series: Series, when: IssueTime, level: float
         return model.predict_newest(replace(history, angles=Angles(*filled)), level=level)
 
     forecasts = [predict(model) for model in models]
-
-    def by_lead(columns: list[Angles]) -> Angles:
-        return Angles(*np.where(np.isnan(observed), np.nan, np.concatenate(columns, axis=1)))
-
+    angles = np.concatenate([forecast.angles for forecast in forecasts], axis=1)
+    arcs = np.concatenate([forecast.arcs for forecast in forecasts], axis=1)
+    sources = dict.fromkeys(name for forecast in forecasts for name in forecast.runs)
+    directions = tuple(
+        name
+        for name, by_lead in zip(ANGLE_NAMES, angles, strict=True)
+        if name in when.directions or (name in silent and sources and not np.isnan(by_lead).all())
+    )
+    kept = np.array([[name in directions] for name in ANGLE_NAMES])
+    valid_time = np.hstack([forecast.valid_time for forecast in forecasts])  # type: ignore[misc]
+    times = at.repeat(len(models))
     return IssuedForecast(
         when.time,
-        when.directions,
+        directions,
         Angles(*observed),
-        np.hstack([forecast.valid_time for forecast in forecasts]),  # type: ignore[misc]
-        by_lead([forecast.angles for forecast in forecasts]),
-        by_lead([forecast.arcs for forecast in forecasts]),  # type: ignore[misc]
+        valid_time,
+        Angles(*np.where(kept, angles, np.nan)),
+        Angles(*np.where(kept & ~np.isnan(angles), arcs, np.nan)),
         frozenset(name for forecast in forecasts for name in forecast.missing),
+        {name: np.hstack([each.runs.get(name, NO_RUN) for each in forecasts]) for name in sources},
+        frozenset(name for forecast in forecasts for name in forecast.unverified),
+        {name: _raw(runs, times, valid_time) for name, runs in series.guidance.items()},
     )
+
+
+def _raw(guidance: Guidance, times: Times, valid: Times) -> Angles:
+    said = (runs.at(runs.newest(times, valid), valid).unit for runs in guidance.runs)
+    return Angles(*(wrap(np.angle(unit)) for unit in said))

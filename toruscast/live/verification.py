@@ -1,37 +1,23 @@
 """Score forecasts that were really issued against what was observed afterwards."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from pydantic import Field
 
 from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats
 from toruscast.data import pairing
 from toruscast.data.as_of import latest
+from toruscast.data.guidance import ALWAYS
 from toruscast.data.observations import Series, Times
 from toruscast.data.stuck_sensors import without_stuck
 from toruscast.forecast.scores import Totals
-from toruscast.live.issuing import IssuedForecast
+from toruscast.live.records import ForecastRecords
 from toruscast.models.options import Duration
+from toruscast.models.skill import SourceScores
 from toruscast.records import PerAngle, Record
-
-FORECAST_RECORD = np.dtype(
-    [
-        ("format_version", "u1"),
-        ("version", "<u4"),
-        ("time", "<M8[s]"),
-        ("valid_time", "<M8[s]"),
-        ("level", "<f8"),
-        ("observed", "<f8", 2),
-        ("angles", "<f8", 2),
-        ("arcs", "<f8", 2),
-    ]
-)
-"""One issued forecast at one lead. The pairs of numbers are phi and theta."""
-
-ForecastRecords = NDArray[Any]
 
 
 class RunningScore(Record):
@@ -55,6 +41,10 @@ class LeadScores(Record):
     """How many forecasts were issued at this lead."""
     scores: PerAngle[RunningScore | None]
     """None until a forecast of that angle has met its observation."""
+    guidance: dict[str, PerAngle[SourceScores | None]] = Field(default_factory=dict)
+    """For each source, the forecasts beside its raw runs and persistence, on the same rows."""
+    upper_bound: bool = False
+    """True where a forecast used a hindcast: forecasts from live runs will be worse than these."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +57,10 @@ class LeadVerification:
     arcs: Angles
     persistence: Angles
     outcome: Angles
+    raw: Mapping[str, Angles]
+    """What each source's newest run said when the forecast was recorded."""
+    hindcasts: frozenset[str]
+    upper_bound: bool
 
     def summary(self) -> LeadScores:
         columns = zip(self.forecast, self.arcs, self.persistence, self.outcome, strict=True)
@@ -75,17 +69,18 @@ class LeadVerification:
             lead=self.lead,
             issued=len(self.valid_time),
             scores=PerAngle[RunningScore | None](**by_angle),
+            guidance={
+                name: PerAngle[SourceScores | None].of({a: self._beside(name, a) for a in range(2)})
+                for name in self.raw
+            },
+            upper_bound=self.upper_bound,
         )
 
-
-def tabulate(issue: IssuedForecast, *, version: int, level: float) -> ForecastRecords:
-    """A forecast as rows of `FORECAST_RECORD`, one a lead."""
-    rows = np.zeros(len(issue.valid_time), FORECAST_RECORD)
-    rows["format_version"], rows["version"], rows["level"] = 1, version, level
-    rows["time"], rows["valid_time"] = issue.time, issue.valid_time
-    for field in ("observed", "angles", "arcs"):
-        rows[field] = np.transpose(getattr(issue, field))
-    return rows
+    def _beside(self, source: str, angle: int) -> SourceScores | None:
+        columns = self.forecast, self.outcome, self.raw[source], self.persistence
+        by_row = SourceScores.by_row(*(column[angle] for column in columns))
+        hindcast = source in self.hindcasts
+        return SourceScores.of_rows(self.valid_time, by_row, self.lead, hindcast=hindcast)
 
 
 def verify(issued: ForecastRecords, series: Series) -> list[LeadVerification]:
@@ -95,14 +90,15 @@ def verify(issued: ForecastRecords, series: Series) -> list[LeadVerification]:
     """
     series = without_stuck(series)
     leads = issued["valid_time"] - issued["time"]
-    return [_at_lead(issued[leads == lead], lead.item(), series) for lead in np.unique(leads)]
+    return [_at_lead(issued.take(leads == lead), lead.item(), series) for lead in np.unique(leads)]
 
 
 def _at_lead(issued: ForecastRecords, lead: timedelta, series: Series) -> LeadVerification:
-    # An observation whose second angle came late was issued from twice; the fuller one counts.
+    # A second angle or a run that came late made another record. The fullest, then latest, counts.
     gaps = np.isnan(issued["angles"]).sum(axis=1)
-    issued = issued[np.lexsort((gaps, issued["time"]))]
-    issued = issued[np.unique(issued["time"], return_index=True)[1]]
+    best_first = np.lexsort((-np.arange(len(issued)), gaps, issued["time"]))
+    issued = issued.take(best_first[np.unique(issued["time"][best_first], return_index=True)[1]])
+    sources = issued.sources.items()
     return LeadVerification(
         lead,
         issued["valid_time"],
@@ -110,6 +106,9 @@ def _at_lead(issued: ForecastRecords, lead: timedelta, series: Series) -> LeadVe
         arcs=Angles(*issued["arcs"].T),
         persistence=Angles(*issued["observed"].T),
         outcome=outcomes(series, issued["valid_time"], lead),
+        raw={name: Angles(*each["raw"].T) for name, each in sources},
+        hindcasts=frozenset(name for name, each in sources if each["hindcast"].any()),
+        upper_bound=any((each["run"] == ALWAYS).any() for _, each in sources),
     )
 
 

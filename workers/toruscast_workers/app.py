@@ -71,7 +71,7 @@ def run_worker(settings: Settings, lane: Lane) -> int:
         worker_proc_alive_timeout=_STUCK_SECONDS,
     )
 
-    class Heartbeat(bootsteps.StartStopStep):
+    class HeartbeatStep(bootsteps.StartStopStep):
         """Runs on the consumer's own timer, so a worker that cannot take work is not counted."""
 
         requires = ("celery.worker.consumer.tasks:Tasks",)
@@ -88,7 +88,7 @@ def run_worker(settings: Settings, lane: Lane) -> int:
             if self.timer_entry is not None:
                 self.timer_entry.cancel()
 
-    celery.steps["consumer"].add(Heartbeat)
+    celery.steps["consumer"].add(HeartbeatStep)
     if lane == "bulk":
         # Imported before the fork, so that no child spends a study's time on it.
         import_module("scipy.stats")
@@ -109,7 +109,7 @@ def run_worker(settings: Settings, lane: Lane) -> int:
     # Or each child would copy the imported modules, by marking them as it collects garbage.
     gc.freeze()
     worker.start()
-    Heartbeat.heartbeat.withdraw()
+    HeartbeatStep.heartbeat.withdraw()
     return int(worker.exitcode or 0)
 
 

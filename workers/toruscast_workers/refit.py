@@ -31,14 +31,15 @@ def _fit_and_judge(recipe: Recipe, work: Work) -> tuple[list[AnyModel], list[str
     start = None if newest is None else newest - recipe.window
     series, options = work.data.series(), dict(recipe.narrowed(ModelOptions))
     window = series.between(as_instant(start) if start else None, None)
-    workload.require_bearable(len(window), recipe, fits=len(recipe.leads))
+    each_fit = workload.of_fit(len(window), recipe, work.data.snapshot)
+    workload.require_bearable(len(recipe.leads) * each_fit)
     if scarce := scarce_direction(window, recipe.leads):
         blank = {scarce: np.full(len(series), np.nan)}
         series = replace(series, angles=series.angles._replace(**blank))
     models = [
         fit(
             series,
-            FitOptions(**options, lead=lead, start=start),
+            FitOptions(**options, lead=lead, start=start, standard_errors=bool(recipe.bootstrap)),
             progress=stage(work.progress, done / len(recipe.leads), (done + 1) / len(recipe.leads)),
         )
         for done, lead in enumerate(recipe.leads)

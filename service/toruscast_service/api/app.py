@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 
 from toruscast_service.api.contract import build_contract
 from toruscast_service.console import dashboard
-from toruscast_service.datasets import observation_routes
+from toruscast_service.datasets import guidance_routes, observation_routes
 from toruscast_service.datasets import routes as dataset_routes
 from toruscast_service.forecasters import forecast_routes, verification_routes
 from toruscast_service.forecasters import routes as forecaster_routes
@@ -36,6 +36,7 @@ model parameters are always radians. The data in the examples is made up."""
 _RESOURCES = (
     dataset_routes,
     observation_routes,
+    guidance_routes,
     submission_routes,
     job_routes,
     model_routes,

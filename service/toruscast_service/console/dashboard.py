@@ -41,6 +41,12 @@ class _Panel:
         return [name for name in ANGLE_NAMES if any(getattr(each, name) for each in shown)]
 
     @property
+    def sources(self) -> list[str]:
+        """Those whose raw runs have been scored."""
+        scored = (item for lead in self.verification.leads for item in lead.guidance.items())
+        return list(dict.fromkeys(name for name, scores in scored if any(scores.both)))
+
+    @property
     def headings(self) -> list[str]:
         labels = (self.forecast or UNDESCRIBED).labels
         return [getattr(labels, name) for name in self.directions]

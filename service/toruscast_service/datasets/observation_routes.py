@@ -18,7 +18,13 @@ from toruscast_service.http.responses import json_response
 from toruscast_service.http.services import Using
 from toruscast_service.schemas.columns import PairColumns, SeriesColumns
 from toruscast_service.schemas.common import PeriodInUnits
-from toruscast_service.schemas.outputs import described, directions_out, only, to_json
+from toruscast_service.schemas.outputs import (
+    described,
+    directions_out,
+    only,
+    to_json,
+    with_angle_units,
+)
 from toruscast_service.storage import snapshots
 from toruscast_service.storage.snapshots import Packed
 
@@ -94,5 +100,6 @@ def _render(packed: Packed, measured: tuple[AngleName, ...], query: PeriodInUnit
     series = data.between(
         *(as_instant(moment) if moment else None for moment in (query.start, query.end))
     )
+    series = with_angle_units(series, dict.fromkeys(series.angle_units, units))
     columns = {"time": series.time, **only(measured, directions_out(series.angles, units))}
     return to_json(about | columns | {"covariates": series.covariates})

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from fastapi import APIRouter, Response
 
 from toruscast.io import Loaded, Quality, ReadOptions, read_file, require_dataset
+from toruscast_service.datasets import sent_rows
 from toruscast_service.datasets import storage as datasets
 from toruscast_service.datasets.schemas import DatasetRequest, DatasetView
+from toruscast_service.datasets.sources import Source, SourceEdit, add_runs
 from toruscast_service.datasets.storage import DATASETS, Dataset
 from toruscast_service.datasets.uploads import DatasetUploadForm
 from toruscast_service.http import examples
@@ -16,6 +18,7 @@ from toruscast_service.http.bodies import Creating, documented_body
 from toruscast_service.http.paging import Paging
 from toruscast_service.http.services import Using
 from toruscast_service.schemas.common import Page
+from toruscast_service.schemas.inputs import inside
 from toruscast_service.schemas.messages import parse
 from toruscast_service.storage.snapshots import Packed, pack
 from toruscast_service.storage.transaction import Transaction
@@ -27,6 +30,7 @@ class _Intake(NamedTuple):
     packed: Packed
     quality: Quality
     ttl: timedelta | None
+    sources: dict[str, SourceEdit]
 
 
 @router.post(
@@ -37,7 +41,7 @@ class _Intake(NamedTuple):
     ),
 )
 async def create_dataset(creation: Creating, response: Response) -> DatasetView:
-    """Store pairs or a series."""
+    """Store pairs, or a series with any guidance."""
     return await _store(creation, response, await creation.read(_read_json))
 
 
@@ -65,13 +69,18 @@ async def get_dataset(dataset_id: str, services: Using) -> DatasetView:
 
 @router.delete("/v1/datasets/{dataset_id}", status_code=204)
 async def delete_dataset(dataset_id: str, services: Using) -> None:
-    """Jobs and models keep the rows that they use. Refused while a forecaster uses it."""
+    """Jobs and models keep the rows that they use. Refused while a forecaster names it."""
     await services.store.transact(datasets.delete, dataset_id)
 
 
 def _read_json(body: bytes) -> _Intake:
     request = parse(DatasetRequest, body)
-    return _take_in(request.columns.load(), request.ttl)
+    intake = _take_in(request.columns.load(), request.ttl)
+    for name, columns in (request.guidance or {}).items():
+        with inside(f"guidance.{name}"):
+            sent = sent_rows.runs_of(columns, Source())
+        intake.sources[name], _ = add_runs(name, Source(), sent, {}, intake.packed)
+    return intake
 
 
 def _read_files(
@@ -82,14 +91,20 @@ def _read_files(
 
 def _take_in(loaded: Loaded, ttl: timedelta | None) -> _Intake:
     require_dataset(loaded)
-    return _Intake(pack(loaded), loaded.quality, ttl)
+    return _Intake(pack(loaded.data), loaded.quality, ttl, {})
 
 
 async def _store(
     creation: Creating, response: Response, intake: _Intake, fingerprint: str | None = None
 ) -> DatasetView:
     async def create(transaction: Transaction) -> str:
-        return datasets.create(transaction, *intake).id
+        dataset = datasets.new(intake.packed, intake.quality, intake.ttl)
+        guidance, chunks = {}, dict(intake.packed.chunks)
+        for name, edit in intake.sources.items():
+            guidance[name] = edit.source
+            chunks |= edit.chunks
+        datasets.create(transaction, dataset.changed(guidance=guidance), chunks)
+        return dataset.id
 
     dataset_id = await creation.once(create, fingerprint)
     response.headers["Location"] = f"/v1/datasets/{dataset_id}"

@@ -7,13 +7,18 @@ from pydantic import Field, model_validator
 
 from toruscast.circular.angles import AngleName, Units
 from toruscast.data.conventions import Described, Label
+from toruscast.data.guidance import MAX_SOURCES
 from toruscast.data.merging import MergeCounts
 from toruscast.io import Quality
+from toruscast.models.options import Duration
 from toruscast.records import Record, WrittenTime
 from toruscast_service.schemas.columns import Column, Covariates, PairColumns, SeriesColumns, Shape
-from toruscast_service.schemas.common import Expiring, StatedDirections
+from toruscast_service.schemas.common import NAME_PATTERN, Expiring, StatedDirections
+from toruscast_service.schemas.inputs import GuidanceColumns, Inputs
 
 MAX_CORRECTIONS = 100_000
+
+SourceName = Annotated[str, Field(pattern=NAME_PATTERN)]
 
 
 class DataSource(Record):
@@ -25,6 +30,9 @@ class DataSource(Record):
     def _one_source(self) -> Self:
         if sum(getattr(self, name) is not None for name in self.sources) != 1:
             raise ValueError(f"give exactly one of {', '.join(self.sources)}")
+        given = [name for name in Inputs.model_fields if getattr(self, name, None)]
+        if given and getattr(self, "pairs", None):
+            raise ValueError(f"{given[0]}: pairs have no times to look it up by; send a series")
         return self
 
     @property
@@ -39,6 +47,10 @@ class DataSource(Record):
 class DatasetRequest(DataSource, Expiring):
     pairs: PairColumns | None = None
     series: SeriesColumns | None = None
+    guidance: Annotated[dict[SourceName, GuidanceColumns], Field(max_length=MAX_SOURCES)] | None = (
+        None
+    )
+    """Weather models' runs to store with a series, by source."""
 
 
 class AppendOptions(Record):
@@ -79,6 +91,39 @@ class Corrections(StatedDirections):
         return self
 
 
+class SourceView(Record):
+    """One source of a dataset's guidance. Its times are `null` once every run has been trimmed."""
+
+    rows: int
+    runs: int
+    """0 for a hindcast."""
+    hindcast: bool
+    delay: Duration | None
+    """The one last stated. It holds for runs that are sent without one."""
+    first_issued: datetime | None
+    last_issued: datetime | None
+    start: datetime | None
+    """The first valid time."""
+    end: datetime | None
+    quality: Quality | None
+    """How its latest files were read, and so how the next will be."""
+
+
+class StoredRuns(Record):
+    """A source's runs, one entry for each run and valid time, oldest first."""
+
+    units: Units
+    hindcast: bool
+    issued: list[datetime] | None
+    """`null` for a hindcast."""
+    known: list[datetime] | None
+    """From when each entry's run is used."""
+    valid: list[datetime]
+    phi: list[float | None] | None
+    theta: list[float | None] | None
+    covariates: dict[str, list[float | None]]
+
+
 class DatasetView(Described):
     """A stored dataset. Its directions are those that it was first given in."""
 
@@ -89,13 +134,17 @@ class DatasetView(Described):
     measured: tuple[AngleName, ...]
     """The directions that it has: `phi`, `theta` or both."""
     revision: int
-    """Rises whenever a value changes."""
+    """Rises whenever a value or a run changes."""
     start: datetime | None
     end: datetime | None
     covariates: tuple[str, ...]
     quality: Quality
     """The account of the rows that created it; in the answer to an append, of the rows sent."""
+    guidance: dict[str, SourceView] = Field(default_factory=dict)
+    """Its sources, by name."""
     forecasters: tuple[str, ...]
+    neighbour_of: tuple[str, ...] = ()
+    """The forecasters that use it as a neighbour."""
     created_at: datetime
     expires_at: datetime | None
 

@@ -1,19 +1,22 @@
-"""Read an append or a correction, and refuse one that leaves its meaning open."""
+"""Read an append, a correction or runs, and refuse one that leaves its meaning open."""
 
 from functools import partial, reduce
 from pathlib import Path
 from typing import NamedTuple, Self, cast
 
-from toruscast.circular.angles import ANGLE_NAMES
+from toruscast.circular.angles import ANGLE_NAMES, Units
 from toruscast.data.merging import merge
 from toruscast.data.observations import Series
 from toruscast.errors import InputError
 from toruscast.io import Loaded, ReadOptions, load_series, read_file, require_right_units
 from toruscast_service.datasets import feeds
 from toruscast_service.datasets.schemas import Append, AppendOptions, Corrections
+from toruscast_service.datasets.sources import SentRuns, Source
 from toruscast_service.datasets.storage import Dataset
 from toruscast_service.schemas.columns import require_stated_directions
+from toruscast_service.schemas.inputs import GuidanceColumns
 from toruscast_service.schemas.messages import parse
+from toruscast_service.schemas.outputs import with_angle_units
 from toruscast_service.storage import tables
 from toruscast_service.storage.tables import Table
 
@@ -23,11 +26,14 @@ class SentRows(NamedTuple):
     parts: list[Loaded]
     """As they were read: one part, or one for each file where those follow different feeds."""
     is_file: bool
+    angle_units: dict[str, Units]
+    """Of the covariates that are directions."""
 
     @classmethod
-    def of(cls, parts: list[Loaded], *, is_file: bool) -> Self:
+    def of(cls, parts: list[Loaded], dataset: Dataset, *, is_file: bool) -> Self:
         series = reduce(lambda old, new: merge(old, new)[0], (cast(Series, p.data) for p in parts))
-        return cls(tables.from_data(series), parts, is_file)
+        series = with_angle_units(series, dataset.data.angle_units)
+        return cls(tables.from_data(series), parts, is_file, dict(series.angle_units))
 
 
 def read_series(body: bytes, dataset: Dataset) -> tuple[SentRows, AppendOptions]:
@@ -35,7 +41,7 @@ def read_series(body: bytes, dataset: Dataset) -> tuple[SentRows, AppendOptions]
     loaded = series.load(dataset.data.directions)
     _require_stated_zone(loaded, dataset, series.timezone)
     require_right_units(loaded)
-    return SentRows.of([loaded], is_file=False), series.narrowed(AppendOptions)
+    return SentRows.of([loaded], dataset, is_file=False), series.narrowed(AppendOptions)
 
 
 def read_files(sources: list[Path | bytes], options: ReadOptions, dataset: Dataset) -> SentRows:
@@ -50,7 +56,7 @@ def read_files(sources: list[Path | bytes], options: ReadOptions, dataset: Datas
     # Options speak of the files together. Without any, each file follows a feed of its own.
     apart = len(dataset.feeds) > 1 and options == ReadOptions()
     groups = [[source] for source in sources] if apart else [sources]
-    return SentRows.of([read(group) for group in groups], is_file=True)
+    return SentRows.of([read(group) for group in groups], dataset, is_file=True)
 
 
 def _require_stated_zone(loaded: Loaded, dataset: Dataset, timezone: str | None) -> None:
@@ -78,6 +84,17 @@ def read_corrections(body: bytes, dataset: Dataset) -> Table:
     _require_stated_zone(angles, dataset, sent.timezone)
     if len(angles.data) < len(sent.time):
         raise InputError("time: a time is given twice; give each row once.")
-    covariates = load(blank, blank, sent.covariates)
-    rows = tables.from_data(covariates.data) | tables.from_data(angles.data)
+    covariates = cast(Series, load(blank, blank, sent.covariates).data)
+    covariates = with_angle_units(covariates, dataset.data.angle_units)
+    rows = tables.from_data(covariates) | tables.from_data(angles.data)
     return {name: rows[name] for name in rows if name in given or name not in ANGLE_NAMES}
+
+
+def read_runs(body: bytes, source: Source) -> SentRuns:
+    return runs_of(parse(GuidanceColumns, body), source)
+
+
+def runs_of(columns: GuidanceColumns, source: Source) -> SentRuns:
+    stated = columns.resolve(source.directions, columns.given)
+    directions = stated.model_dump(include={*columns.given})
+    return SentRuns(columns.load(None, source.delay, source.directions), columns.delay, directions)

@@ -1,14 +1,18 @@
 """Stored datasets: a snapshot that is swapped, whole, at each change."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from pydantic import Field
 
-from toruscast.data.limits import limit_covariates, limit_rows
+from toruscast.data.guidance import MAX_SOURCES
+from toruscast.data.limits import limit_covariates, limit_guidance, limit_rows
+from toruscast.errors import TooLargeError
 from toruscast.io import Quality
 from toruscast_service.datasets.chunk_edits import ChunkEdit
 from toruscast_service.datasets.schemas import DatasetView
-from toruscast_service.errors import ConflictError
+from toruscast_service.datasets.sources import Source, SourceEdit
+from toruscast_service.errors import ConflictError, NotFoundError
 from toruscast_service.schemas.outputs import described
 from toruscast_service.storage import tables
 from toruscast_service.storage.collection import Collection, Stored, expiry, utc_now
@@ -30,14 +34,35 @@ class Dataset(Stored):
     forecasters: tuple[str, ...] = ()
     former_forecasters: tuple[str, ...] = ()
     """Those that have moved to another dataset, and left their recorded forecasts here."""
+    neighbour_of: tuple[str, ...] = ()
+    """The forecasters that use it as a neighbour."""
+    guidance: dict[str, Source] = Field(default_factory=dict)
 
     @property
     def chunk_ids(self) -> set[str]:
-        return self.data.chunk_ids
+        return self.data.chunk_ids.union(*(runs.chunk_ids for runs in self.guidance.values()))
 
     @property
     def feeds(self) -> tuple[Quality, ...]:
         return self.known_feeds or (self.quality,)
+
+    def source(self, name: str) -> Source:
+        if name not in self.guidance:
+            raise NotFoundError(
+                f"This dataset has no source {name[:80]!r}. Its sources are: "
+                f"{', '.join(self.guidance) or 'none'}."
+            )
+        return self.guidance[name]
+
+    def with_source(self, name: str, source: Source) -> "Dataset":
+        changed = source.chunks != self.guidance.get(name, Source()).chunks
+        guidance = self.guidance | {name: source}
+        if len(guidance) > MAX_SOURCES:
+            raise TooLargeError(
+                f"A dataset has at most {MAX_SOURCES} sources of guidance; delete one first."
+            )
+        limit_guidance(source.rows, source.runs)
+        return self.changed(guidance=guidance, revision=self.revision + changed)
 
     def view(self) -> DatasetView:
         return DatasetView(
@@ -50,7 +75,9 @@ class Dataset(Stored):
             end=self.data.end,
             covariates=self.covariates,
             quality=self.quality,
+            guidance={name: source.view() for name, source in self.guidance.items()},
             forecasters=self.forecasters,
+            neighbour_of=self.neighbour_of,
             created_at=self.created_at,
             expires_at=self.expires_at,
             **described(self.data.labels, self.data.directions),
@@ -65,18 +92,16 @@ def record_key(name: str, dataset_id: str) -> str:
     return key("forecasts", dataset_id, name)
 
 
-def create(
-    transaction: Transaction, packed: Packed, quality: Quality, ttl: timedelta | None
-) -> Dataset:
-    dataset = Dataset(
-        data=packed.snapshot,
-        covariates=tables.covariates_in(packed.chunks),
-        quality=quality,
-        expires_at=expiry(ttl),
+def new(packed: Packed, quality: Quality, ttl: timedelta | None = None) -> Dataset:
+    covariates = tables.covariates_in(packed.chunks)
+    return Dataset(
+        data=packed.snapshot, covariates=covariates, quality=quality, expires_at=expiry(ttl)
     )
+
+
+def create(transaction: Transaction, dataset: Dataset, chunks: Mapping[str, bytes]) -> None:
     transaction.needs_room()
-    DATASETS.put(transaction, dataset, new_chunks=packed.chunks)
-    return dataset
+    DATASETS.put(transaction, dataset, new_chunks=chunks)
 
 
 def edited(dataset: Dataset, edit: ChunkEdit) -> Dataset:
@@ -93,7 +118,9 @@ def edited(dataset: Dataset, edit: ChunkEdit) -> Dataset:
     return after
 
 
-def replace(transaction: Transaction, before: Dataset, after: Dataset, edit: ChunkEdit) -> None:
+def replace(
+    transaction: Transaction, before: Dataset, after: Dataset, edit: ChunkEdit | SourceEdit
+) -> None:
     transaction.needs_room()
     DATASETS.put(transaction, after, replacing=before, new_chunks=edit.chunks)
 
@@ -104,6 +131,11 @@ async def delete(transaction: Transaction, dataset_id: str) -> None:
         raise ConflictError(
             f"This dataset is in use by the forecaster {dataset.forecasters[0]}; "
             "delete or change its forecasters first."
+        )
+    if dataset.neighbour_of:
+        raise ConflictError(
+            f"This dataset is a neighbour of the forecaster {dataset.neighbour_of[0]}; "
+            "take it out of that forecaster's `neighbours` first."
         )
     DATASETS.remove(transaction, dataset)
     for name in dataset.former_forecasters:

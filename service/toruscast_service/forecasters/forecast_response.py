@@ -1,24 +1,33 @@
 """A forecaster's forecast: worked out once for each change, and only aged for each request."""
 
-import asyncio
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import cast
 
 import numpy as np
 from pydantic_core import to_jsonable_python
 
-from toruscast.circular.angles import ANGLE_NAMES, Units, from_radians
-from toruscast.data.observations import as_datetime
+from toruscast.circular.angles import ANGLE_NAMES, Units
+from toruscast.data.observations import as_datetime, as_instant
 from toruscast.live import Basis, IssuedForecast, LatestForecast
-from toruscast_service.datasets.storage import DATASETS, Dataset
+from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.errors import ConflictError
-from toruscast_service.forecasters import forecasts
+from toruscast_service.forecasters import forecasts, notes
 from toruscast_service.forecasters.forecasts import LiveVersion
 from toruscast_service.forecasters.schemas import ForecastQuery
 from toruscast_service.forecasters.storage import FORECASTERS, Forecaster
 from toruscast_service.http.cache import TrackedReader
-from toruscast_service.schemas.outputs import Fields, described, directions_out, only, widths_out
+from toruscast_service.schemas.outputs import (
+    Fields,
+    described,
+    directions_out,
+    only,
+    runs_used,
+    widths_out,
+)
 from toruscast_service.storage.collection import utc_now
+from toruscast_service.storage.snapshots import Packed
 
 
 @dataclass(frozen=True)
@@ -26,28 +35,32 @@ class PreparedForecast:
     """The fields of a `ForecastView` that do not depend on the time of asking."""
 
     complete: Fields
-    complete_time: int
+    issue_time: int
+    observed_time: int
     survivor: Fields | None
-    newest_time: int
+    survivor_time: int
     stale_after: float
     max_age: float
 
     def as_of_now(self) -> Fields:
         now = time.time()
-        if now - self.newest_time > self.max_age:
+        if now - max(self.issue_time, self.survivor_time) > self.max_age:
+            age = now - (self.survivor_time if self.survivor else self.observed_time)
             raise ConflictError(
-                f"max_age: the newest usable observation is {now - self.newest_time:.0f} s old, "
+                f"max_age: the newest usable observation is {age:.0f} s old, "
                 f"and the limit is {self.max_age:.0f} s; append newer observations."
             )
-        fields = self.complete | self._age(now - self.complete_time)
-        if fields["age_seconds"] > self.max_age:
+        fields = self.complete | self._age(now - self.observed_time)
+        if now - self.issue_time > self.max_age:
             withheld = {
                 name: [None] * len(fields["leads"])
                 for name in ANGLE_NAMES
                 if fields[name] is not None
             }
             fields |= withheld | {"arcs": fields["arcs"] | withheld}
-        fields["survivor"] = self.survivor and self.survivor | self._age(now - self.newest_time)
+        age = now - self.survivor_time
+        survivor = self.survivor if age <= self.max_age else None
+        fields["survivor"] = survivor and survivor | self._age(age)
         return fields
 
     def _age(self, seconds: float) -> Fields:
@@ -61,45 +74,78 @@ async def prepare(reader: TrackedReader, name: str, query: ForecastQuery) -> Pre
     live = await forecasts.live_version(reader.store, forecaster)
     if live is None:
         raise ConflictError(_why_not_live(forecaster))
-    level = query.level or settings.level
+    level, now = query.level or settings.level, utc_now()
     basis = await forecasts.gather_basis(
-        reader.store, reader.offload, dataset.data, live.version.directions, utc_now(), {}
+        reader.store, reader.offload, dataset.data, live.version.directions, now, {}
     )
-    if basis.changes_at is not None:
-        _expire(reader, basis.changes_at)
-    light = forecasts.is_light(len(live.models), basis)
-    now = await reader.offload.run(LatestForecast.of, live.models, basis, level, light=light)
-    if now.complete is None:
-        why = ["The dataset has no observation to forecast from; append some."]
-        raise ConflictError(" ".join(why + _sensor_notes(dataset, basis)))
+    if basis.complete is None:
+        why = "The dataset has no observation to forecast from; append some."
+        raise ConflictError(
+            " ".join([why, *notes.on_sensors(dataset, basis, LatestForecast(None, None))])
+        )
+    stations = {
+        station: (await reader.get(DATASETS, each)).data
+        for station, each in live.neighbour_ids.items()
+    }
+    inputs = await forecasts.gather_inputs(
+        reader.store, dataset, stations, basis.complete.time, None, {}
+    )
+    max_age = query.max_age or settings.max_age
+    patience = min(settings.stale_after, max_age or settings.stale_after)
+    light = forecasts.is_light(forecasts.work_of(live, basis, inputs))
+    latest = await reader.offload.run(
+        _latest, live, basis, inputs, level, now, patience, light=light
+    )
+    if latest.changes_at is not None:
+        reader.expire_at(as_datetime(latest.changes_at))
 
-    kept = basis.directions
+    forecast, survivor = cast(IssuedForecast, latest.complete), latest.survivor
+    kept = [name for name in ANGLE_NAMES if name in (*basis.directions, *forecast.directions)]
+    observed_at = min(forecast.time, (basis.survivor or basis.complete).time)
     complete = {
         "version": live.version.version,
-        "observed_at": now.complete.time,
+        "issued_at": forecast.time,
+        "observed_at": observed_at,
         "units": query.units,
         "leads": to_jsonable_python([fit.lead for fit in live.version.fits]),
-        "valid_time": now.complete.valid_time,
-        **only(kept, directions_out(now.complete.angles, query.units)),
-        "arcs": {"level": level, **only(kept, widths_out(now.complete.arcs, query.units))},
-        "notes": _sensor_notes(dataset, basis) + _model_notes(live, dataset, now.complete),
+        "valid_time": forecast.valid_time,
+        **only(kept, directions_out(forecast.angles, query.units)),
+        "arcs": {"level": level, **only(kept, widths_out(forecast.arcs, query.units))},
+        **runs_used(forecast.runs),
+        "from_runs_alone": forecast.from_runs_alone,
+        "unverified": sorted(forecast.unverified),
+        "notes": [
+            *notes.on_sensors(dataset, basis, latest),
+            *notes.on_sources(live, dataset, forecast, latest.late),
+            *notes.on_version(live, dataset, forecast),
+        ],
         **described(dataset.data.labels),
     }
-    max_age = query.max_age or settings.max_age
     return PreparedForecast(
         complete,
-        complete_time=int(now.complete.time.astype(np.int64)),
-        survivor=_survivor(now.survivor, query.units) if now.survivor else None,
-        newest_time=int((now.survivor or now.complete).time.astype(np.int64)),
+        issue_time=_seconds(forecast.time),
+        observed_time=_seconds(observed_at),
+        survivor=_survivor(survivor, query.units) if survivor else None,
+        survivor_time=_seconds((survivor or forecast).time),
         stale_after=settings.stale_after.total_seconds(),
         max_age=max_age.total_seconds() if max_age else np.inf,
     )
 
 
-def _expire(reader: TrackedReader, moment: np.datetime64) -> None:
-    """Drop this from the cache then, as if a record that it rests on had changed."""
-    reader.flags.append(passed := asyncio.Event())
-    asyncio.get_running_loop().call_later(as_datetime(moment).timestamp() - time.time(), passed.set)
+def _latest(
+    live: LiveVersion,
+    basis: Basis,
+    inputs: Packed,
+    level: float,
+    now: datetime,
+    patience: timedelta,
+) -> LatestForecast:
+    basis = replace(basis, series=inputs.added_to(basis.series))
+    return LatestForecast.of(live.models, basis, level, as_instant(now), patience)
+
+
+def _seconds(moment: np.datetime64) -> int:
+    return int(moment.astype(np.int64))
 
 
 def _why_not_live(forecaster: Forecaster) -> str:
@@ -117,35 +163,3 @@ def _survivor(issue: IssuedForecast, units: Units) -> Fields:
         "direction": directions_out(issue.angles, units)[angle],
         "arcs": widths_out(issue.arcs, units)[angle],
     }
-
-
-def _sensor_notes(dataset: Dataset, basis: Basis) -> list[str]:
-    labels, notes = dict(dataset.data.labels), []
-    if basis.complete and basis.survivor:
-        notes.append(
-            f"Since {basis.complete.time}Z only {labels[basis.survivor.directions[0]]} has been "
-            "observed. As the survivor, it is also forecast alone, from its newest value."
-        )
-    return notes + [
-        f"The {labels[run.angle]} sensor looks stuck, and is treated as stopped: it has read "
-        f"{from_radians(run.value, 'degrees'):.4g}° since {run.first}Z."
-        for run in basis.stuck
-    ]
-
-
-def _model_notes(live: LiveVersion, dataset: Dataset, complete: IssuedForecast) -> list[str]:
-    settings, version, measured = live.forecaster.settings, live.version, dataset.data.measured
-    notes = []
-    if missing := complete.missing - {name for name in ANGLE_NAMES if name not in measured}:
-        notes.append(f"The forecast had to do without: {', '.join(sorted(missing))}.")
-    for name, label in dataset.data.labels:
-        if name in measured and name not in version.directions:
-            notes.append(
-                f"Version {version.version} does not forecast {label}. A re-fit will, once its "
-                "window holds enough of it."
-            )
-    if version.dataset != settings.dataset:
-        notes.append(f"Version {version.version} was fitted to another dataset.")
-    if tuple(fit.lead for fit in version.fits) != settings.leads:
-        notes.append(f"Version {version.version} has other leads than the present settings.")
-    return notes

@@ -7,18 +7,19 @@ from functools import partial
 import numpy as np
 
 from toruscast.circular.angles import AngleName
+from toruscast.data.guidance import Guidance
 from toruscast.data.observations import as_datetime, as_instant
-from toruscast.live import FORECAST_RECORD, Basis, choose_basis, tabulate
+from toruscast.live import Basis, ForecastRecords, choose_basis, encode_record
 from toruscast.live.basis import IssueTime
 from toruscast.live.issuing import issue
-from toruscast.live.verification import ForecastRecords
 from toruscast.models.fitting import AnyModel
 from toruscast.models.model import HISTORY
+from toruscast_service.datasets import neighbours
 from toruscast_service.datasets.storage import Dataset, record_key
 from toruscast_service.forecasters.schemas import Version
 from toruscast_service.forecasters.storage import FORECASTERS, Forecaster
 from toruscast_service.http.offload import Offload
-from toruscast_service.models.storage import MODELS
+from toruscast_service.models.storage import MODELS, NO_DATA
 from toruscast_service.storage import snapshots
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.snapshots import Packed, Snapshot
@@ -26,6 +27,8 @@ from toruscast_service.storage.transaction import ContendedError, Transaction
 
 # Forecasting one lead costs as much as looking back over this many rows: half a millisecond.
 _OVERHEAD_ROWS = 4000
+# Each source or neighbour costs as much again as this many leads.
+_INPUT_COST = 3
 _LIGHT_WORK = 100_000
 
 
@@ -34,6 +37,16 @@ class LiveVersion:
     forecaster: Forecaster
     version: Version
     models: list[AnyModel]
+
+    @property
+    def neighbour_ids(self) -> dict[str, str]:
+        """Those of the settings that are still the stations that this version was fitted to."""
+        present = self.forecaster.settings.neighbours
+        return {
+            name: each
+            for name, each in self.version.neighbours.items()
+            if present.get(name) == each
+        }
 
 
 async def live_version(store: Store, forecaster: Forecaster) -> LiveVersion | None:
@@ -84,9 +97,31 @@ def _suffices(recent: Snapshot, basis: Basis, wanted: tuple[AngleName, ...]) -> 
     return recent.start <= as_datetime(basis.complete.time) - HISTORY
 
 
-def is_light(leads: int, basis: Basis) -> bool:
-    """Whether these forecasts take only a few milliseconds."""
-    return leads * (len(basis.series) + _OVERHEAD_ROWS) <= _LIGHT_WORK
+async def gather_inputs(
+    store: Store,
+    dataset: Dataset,
+    stations: dict[str, Snapshot],
+    start: np.datetime64,
+    end: datetime | None,
+    at_hand: dict[str, bytes],
+) -> Packed:
+    """Read the runs and neighbours' rows that bear on forecasts from `start`, for up to `end`."""
+    if not (dataset.guidance or stations):
+        return Packed(NO_DATA, {})
+    inputs = NO_DATA.with_inputs(dataset.guidance, stations, as_datetime(start), end)
+    return await snapshots.fetch(store, inputs, at_hand)
+
+
+def work_of(live: LiveVersion, basis: Basis, inputs: Packed) -> int:
+    """In rows looked back over."""
+    count = len(inputs.snapshot.guidance) + len(inputs.snapshot.neighbours)
+    each_lead = len(basis.series) + _OVERHEAD_ROWS * (1 + _INPUT_COST * count)
+    return len(live.models) * each_lead + inputs.snapshot.all_rows
+
+
+def is_light(work: int) -> bool:
+    """Whether forecasts take only a few milliseconds."""
+    return work <= _LIGHT_WORK
 
 
 async def record_new(
@@ -97,35 +132,91 @@ async def record_new(
     at_hand: dict[str, bytes],
 ) -> None:
     """Record the forecasts that have become possible since the append before this one."""
-    store, alike = transaction.store, dict[tuple[AngleName, ...], list[LiveVersion]]()
-    for name in after.forecasters:
-        forecaster = await FORECASTERS.find(transaction, name)
-        if forecaster and (live := await live_version(store, forecaster)):
-            alike.setdefault(live.version.directions, []).append(live)
-    for directions, versions in alike.items():
-        gather = partial(gather_basis, store, offload, directions=directions, at_hand=at_hand)
+    for directions, versions in (await _live_by_directions(transaction, after)).items():
+        gather = partial(
+            gather_basis, transaction.store, offload, directions=directions, at_hand=at_hand
+        )
         new = await gather(after.data, now=after.appended_at)
         due, newest = new.issue_times, before.data.newest
         # Most appends are later than every row, and so need no look at the earlier basis.
         if newest and any(when.time <= as_instant(newest) for when in due):
             due = new.issue_times_since(await gather(before.data, now=before.appended_at))
-        light = is_light(sum(len(live.models) for live in versions), new)
         for when in due:
-            issued = await offload.run(_issue_all, versions, new, when, light=light)
-            for name, rows in issued.items():
-                seconds = int(when.time.astype(np.int64))
-                transaction.write("ZADD", record_key(name, after.id), seconds, rows.tobytes())
+            await _record(transaction, offload, after, versions, new, when, at_hand)
+
+
+async def record_again(
+    transaction: Transaction,
+    offload: Offload,
+    dataset: Dataset,
+    sent: Guidance,
+    at_hand: dict[str, bytes],
+) -> None:
+    """Record the newest forecasts again, if these runs were known by then and reach past them.
+
+    Earlier ones stand, since their outcomes may have been seen.
+    """
+    for directions, versions in (await _live_by_directions(transaction, dataset)).items():
+        basis = await gather_basis(
+            transaction.store, offload, dataset.data, directions, dataset.appended_at, at_hand
+        )
+        for when in basis.issue_times:
+            if ((sent.known <= when.time) & (when.time < sent.valid)).any():
+                await _record(transaction, offload, dataset, versions, basis, when, at_hand)
+
+
+async def _live_by_directions(
+    transaction: Transaction, dataset: Dataset
+) -> dict[tuple[AngleName, ...], list[LiveVersion]]:
+    alike: dict[tuple[AngleName, ...], list[LiveVersion]] = {}
+    for name in dataset.forecasters:
+        forecaster = await FORECASTERS.find(transaction, name)
+        if forecaster and (live := await live_version(transaction.store, forecaster)):
+            alike.setdefault(live.version.directions, []).append(live)
+    return alike
+
+
+async def _record(
+    transaction: Transaction,
+    offload: Offload,
+    dataset: Dataset,
+    versions: list[LiveVersion],
+    basis: Basis,
+    when: IssueTime,
+    at_hand: dict[str, bytes],
+) -> None:
+    store, prepared = transaction.store, []
+    for live in versions:
+        stations = await neighbours.rows_of(store, live.neighbour_ids)
+        end = as_datetime(when.time) + live.version.fits[-1].lead
+        prepared.append(
+            (live, await gather_inputs(store, dataset, stations, when.time, end, at_hand))
+        )
+    light = is_light(sum(work_of(live, basis, inputs) for live, inputs in prepared))
+    records = await offload.run(_issue_all, prepared, basis, when, dataset.revision, light=light)
+    for live, record in zip(versions, records, strict=True):
+        seconds = int(when.time.astype(np.int64))
+        transaction.write("ZADD", record_key(live.forecaster.id, dataset.id), seconds, record)
 
 
 def _issue_all(
-    versions: list[LiveVersion], basis: Basis, when: IssueTime
-) -> dict[str, ForecastRecords]:
-    issued = {}
-    for live in versions:
-        level = live.forecaster.settings.level
-        forecast = issue(live.models, basis.series, when, level)
-        issued[live.forecaster.id] = tabulate(forecast, version=live.version.version, level=level)
-    return issued
+    prepared: list[tuple[LiveVersion, Packed]], basis: Basis, when: IssueTime, revision: int
+) -> list[bytes]:
+    """From what was known at the issue time alone, as in a backtest."""
+    records = []
+    for live, inputs in prepared:
+        level, series = live.forecaster.settings.level, inputs.added_to(basis.series)
+        forecast = issue(live.models, series, when, level)
+        records.append(
+            encode_record(
+                forecast,
+                series.guidance,
+                version=live.version.version,
+                level=level,
+                revision=revision,
+            )
+        )
+    return records
 
 
 async def recorded(
@@ -139,4 +230,4 @@ async def recorded(
         "+inf" if end is None else f"({end.timestamp()}",
         "BYSCORE",
     )
-    return np.frombuffer(b"".join(members), FORECAST_RECORD)
+    return ForecastRecords.decode(members)

@@ -5,24 +5,28 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Request, Response
 
+from toruscast.io import require_dataset
+from toruscast_service.datasets import storage as datasets
 from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.forecasters import storage as forecasters
 from toruscast_service.forecasters import versions
 from toruscast_service.forecasters.schedule import require_five_fields
 from toruscast_service.forecasters.schemas import (
-    NAME_PATTERN,
     ForecasterSettings,
     ForecasterView,
     VersionChoice,
 )
-from toruscast_service.forecasters.storage import FORECASTERS
+from toruscast_service.forecasters.storage import FORECASTERS, SentDatasets
 from toruscast_service.http import examples
 from toruscast_service.http.bodies import Creating, documented_body, read_body
 from toruscast_service.http.paging import Paging
 from toruscast_service.http.services import Services, Using
 from toruscast_service.jobs.waiting import STARTS_A_JOB, Waiting
-from toruscast_service.schemas.common import Page
+from toruscast_service.schemas.common import NAME_PATTERN, Page
+from toruscast_service.schemas.inputs import inside, sent_neighbours
 from toruscast_service.schemas.messages import parse
+from toruscast_service.storage.chunks import id_of
+from toruscast_service.storage.snapshots import pack
 
 router = APIRouter(tags=["forecasters"])
 
@@ -39,12 +43,11 @@ async def put_forecaster(
     name: NewName, request: Request, services: Using, response: Response
 ) -> ForecasterView:
     """Create or change a forecaster. Sending the same settings again changes nothing."""
-    settings = await read_body(request, services, partial(parse, ForecasterSettings))
-    require_five_fields(settings.schedule)
+    settings, sent = await read_body(request, services, _read_settings, name)
     # Read first, so that with Redis frozen each caller fails at once and not one after another.
     await DATASETS.get(services.store, settings.dataset)
     async with services.turn(settings.dataset):
-        if await services.store.transact(forecasters.put, name, settings):
+        if await services.store.transact(forecasters.put, name, settings, sent):
             response.status_code = 201
     return await forecasters.view(services.store, name)
 
@@ -99,3 +102,23 @@ async def _chosen(request: Request, services: Services) -> int | None:
     if not await request.body():
         return None
     return (await read_body(request, services, partial(parse, VersionChoice))).version
+
+
+def _read_settings(body: bytes, name: str) -> tuple[ForecasterSettings, SentDatasets]:
+    """With a dataset's id in place of each neighbour that was sent as a series."""
+    settings = parse(ForecasterSettings, body)
+    require_five_fields(settings.schedule)
+    neighbours, sent = dict(settings.neighbours), {}
+    for station, loaded in sent_neighbours(settings.neighbours).items():
+        with inside(f"neighbours.{station}"):
+            require_dataset(loaded)
+        packed = pack(loaded.data)
+        # The same series again is the same dataset, so that the same settings change nothing.
+        neighbours[station] = dataset_id = (
+            "0" + id_of(repr((name, station, *packed.chunks)).encode())[:22]
+        )
+        sent[dataset_id] = (
+            datasets.new(packed, loaded.quality).changed(id=dataset_id),
+            packed.chunks,
+        )
+    return settings.model_copy(update={"neighbours": neighbours}), sent

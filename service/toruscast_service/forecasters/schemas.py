@@ -9,12 +9,12 @@ from toruscast.circular.angles import ANGLE_NAMES, AngleName, Units
 from toruscast.data.conventions import Described
 from toruscast.live.verification import LeadScores
 from toruscast.models.options import Duration, Leads, Level, ModelName, ModelOptions, Span
+from toruscast.models.skill import SourceScores
 from toruscast.records import Integer, PerAngle, Record
 from toruscast_service.forecasters.schedule import Schedule
-from toruscast_service.models.schemas import Arcs
+from toruscast_service.models.schemas import Arcs, RunsUsed
 from toruscast_service.schemas.common import Id
-
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
+from toruscast_service.schemas.inputs import Neighbours
 
 ForecasterState = Literal["fitting", "failing", "paused", "pinned", "live"]
 
@@ -27,6 +27,8 @@ class Recipe(ModelOptions):
     """One model is fitted for each, shortest first."""
     window: Span = timedelta(days=90)
     """How far back from the newest observation a re-fit reads."""
+    neighbours: Neighbours = Field(default_factory=dict)
+    """Other stations, by name: each the id of a dataset, or a series, which is stored as one."""
 
     @model_validator(mode="after")
     def _window_holds_pairs(self) -> Self:
@@ -59,6 +61,10 @@ class LeadFit(Record):
     """The held-out mean absolute error, in degrees. `null` for a direction not forecast."""
     persistence: PerAngle[float | None] | None
     """The error of "no change" on the same rows."""
+    guidance: dict[str, PerAngle[SourceScores | None]] = Field(default_factory=dict)
+    """For each source, the held-out forecasts beside its raw runs."""
+    upper_bound: bool = False
+    """True where these errors rest on a hindcast: those from live runs will be larger."""
 
 
 class Version(Record):
@@ -78,6 +84,8 @@ class Version(Record):
     window_end: datetime | None
     """The newest observation that it saw."""
     fits: tuple[LeadFit, ...]
+    neighbours: dict[str, str] = Field(default_factory=dict)
+    """The dataset that it had under each neighbour's name."""
 
     @property
     def directions(self) -> tuple[AngleName, ...]:
@@ -132,10 +140,12 @@ class Survivor(Record):
     arcs: list[float]
 
 
-class ForecastView(Described):
+class ForecastView(RunsUsed, Described):
     """Every lead, from the newest observation with every direction. One entry a lead."""
 
     version: int
+    issued_at: datetime
+    """The time that the leads count from. It is `observed_at`, unless the station is silent."""
     observed_at: datetime
     age_seconds: float
     stale: bool
@@ -148,14 +158,18 @@ class ForecastView(Described):
     theta: list[float | None] | None
     arcs: Arcs
     survivor: Survivor | None
+    from_runs_alone: list[AngleName]
+    """The directions on which the station is silent. Each is `null` where no run reaches."""
+    unverified: list[str]
+    """The sources that are blended by default weights, until a re-fit has judged them."""
     notes: list[str]
     """What a reader of this forecast should know."""
 
 
-class RecordedForecasts(Described):
+class RecordedForecasts(RunsUsed, Described):
     """Forecasts as they were issued, one entry a lead, oldest first.
 
-    An observation whose second angle came late may have been issued from twice.
+    An observation is issued from again if its second angle, or a run known by then, came late.
     """
 
     units: Units

@@ -1,8 +1,11 @@
 """Stored forecasters: creating, changing and deleting them, and starting their re-fits."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from toruscast.errors import InputError
+from toruscast_service.datasets import neighbours
+from toruscast_service.datasets import storage as datasets
 from toruscast_service.datasets.storage import DATASETS, Dataset, record_key
 from toruscast_service.forecasters.schedule import next_due
 from toruscast_service.forecasters.schemas import (
@@ -17,12 +20,17 @@ from toruscast_service.jobs import workload
 from toruscast_service.jobs.storage import JOBS, Job
 from toruscast_service.jobs.tasks import RefitTask
 from toruscast_service.models.storage import MODELS
+from toruscast_service.schemas.inputs import neighbour_ids
 from toruscast_service.storage.collection import Collection, Stored
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.keys import key
+from toruscast_service.storage.snapshots import Snapshot
 from toruscast_service.storage.transaction import Transaction
 
 DUE = key("due")
+
+SentDatasets = Mapping[str, tuple[Dataset, dict[str, bytes]]]
+"""The neighbours that were sent as series: by id, a dataset for each and its chunks."""
 
 
 class Forecaster(Stored):
@@ -84,22 +92,25 @@ def _state(forecaster: Forecaster, refit: Job | None) -> ForecasterState:
     return "pinned" if forecaster.pinned else "live"
 
 
-async def put(transaction: Transaction, name: str, settings: ForecasterSettings) -> bool:
+async def put(
+    transaction: Transaction, name: str, settings: ForecasterSettings, sent: SentDatasets
+) -> bool:
     """Create or change a forecaster. True if it is new."""
     old = await FORECASTERS.find(transaction, name)
     if old is not None and old.settings == settings:
         return False
-    dataset = await _attach(transaction, name, settings.dataset)
+    used = await _link(transaction, name, old.settings if old else None, settings, sent)
     new = (old or Forecaster(id=name, settings=settings)).changed(settings=settings)
-    new = new.changed(datasets=tuple(dict.fromkeys((*new.datasets, dataset.id))))
-    if old is not None and old.settings.dataset != dataset.id:
-        await _detach(transaction, name, old.settings.dataset, moving=True)
+    new = new.changed(datasets=tuple(dict.fromkeys((*new.datasets, settings.dataset))))
 
     if old is None or old.recipe != new.recipe:
-        rows = dataset.data.rows_in_last(settings.window)
-        workload.require_bearable(rows, settings, fits=len(settings.leads))
+        window, revision = await _window(transaction.store, settings, used)
+        each_fit = workload.of_fit(window.rows_in_last(settings.window), settings, window)
+        workload.require_bearable(len(settings.leads) * each_fit)
         await _cancel_refit(transaction, new)
-        new = _start_refit(transaction, new.changed(fitted_revision=None, held_back=None), dataset)
+        new = new.changed(fitted_revision=None, held_back=None)
+        chunks = {each: rows for _, contents in sent.values() for each, rows in contents.items()}
+        new = _start_refit(transaction, new, window, revision, chunks)
     elif settings.paused and not old.settings.paused and old.fitted_revision is not None:
         await _cancel_refit(transaction, new)
     if old is None or old.timing != new.timing:
@@ -113,7 +124,7 @@ async def delete(transaction: Transaction, name: str) -> None:
     forecaster = await FORECASTERS.get(transaction, name)
     FORECASTERS.remove(transaction, forecaster)
     await _cancel_refit(transaction, forecaster)
-    await _detach(transaction, name, forecaster.settings.dataset, moving=False)
+    await _link(transaction, name, forecaster.settings, None, {})
     for version in forecaster.versions:
         await _free(transaction, version)
     transaction.write("ZREM", DUE, name)
@@ -143,8 +154,7 @@ async def refit_now(transaction: Transaction, name: str) -> str:
     old = await FORECASTERS.get(transaction, name)
     if running := await _running_refit(transaction, old):
         return running.id
-    dataset = await DATASETS.get(transaction.store, old.settings.dataset)
-    new = _start_refit(transaction, old, dataset)
+    new = _start_refit(transaction, old, *await _window(transaction.store, old.settings, {}))
     FORECASTERS.put(transaction, new, replacing=old)
     return str(new.refit_job)
 
@@ -157,23 +167,44 @@ async def refit_if_due(transaction: Transaction, name: str, now: datetime) -> No
     if await _running_refit(transaction, old):
         return
     new = _reschedule(transaction, old, last=old.next_refit, now=now)
-    dataset = await DATASETS.get(transaction.store, old.settings.dataset)
-    if dataset.revision != old.fitted_revision:
-        new = _start_refit(transaction, new, dataset)
+    window, revision = await _window(transaction.store, old.settings, {})
+    if revision != old.fitted_revision:
+        new = _start_refit(transaction, new, window, revision)
     FORECASTERS.put(transaction, new, replacing=old)
 
 
-def _start_refit(transaction: Transaction, forecaster: Forecaster, dataset: Dataset) -> Forecaster:
+async def _window(
+    store: Store, settings: ForecasterSettings, at_hand: Mapping[str, Dataset]
+) -> tuple[Snapshot, int]:
+    """What a re-fit reads, and the dataset's revision. Datasets that are not at hand are read."""
+
+    async def read(dataset_id: str) -> Dataset:
+        return at_hand.get(dataset_id) or await DATASETS.get(store, dataset_id)
+
+    dataset = await read(settings.dataset)
+    stations = {
+        name: (await read(each)).data for name, each in neighbour_ids(settings.neighbours).items()
+    }
+    rows = dataset.data.reaching_back(settings.window, dataset.data.newest)
+    return rows.with_inputs(dataset.guidance, stations, rows.start, rows.end), dataset.revision
+
+
+def _start_refit(
+    transaction: Transaction,
+    forecaster: Forecaster,
+    window: Snapshot,
+    revision: int,
+    new_chunks: Mapping[str, bytes] | None = None,
+) -> Forecaster:
     recipe = forecaster.recipe
     task = RefitTask(
         forecaster=forecaster.id,
         recipe=recipe,
-        dataset_revision=dataset.revision,
+        dataset_revision=revision,
         choices=forecaster.choices,
     )
-    window = dataset.data.reaching_back(recipe.window, dataset.data.newest)
     job = Job(task=task, lane="bulk", data=window)
-    jobs.accept(transaction, job)
+    jobs.accept(transaction, job, new_chunks)
     return forecaster.changed(refit_job=job.id)
 
 
@@ -198,22 +229,47 @@ async def _cancel_refit(transaction: Transaction, forecaster: Forecaster) -> Non
         jobs.end(transaction, running, "cancelled")
 
 
-async def _attach(transaction: Transaction, name: str, dataset_id: str) -> Dataset:
-    dataset = await DATASETS.get(transaction, dataset_id)
-    dataset.data.require_series("a forecaster needs")
+async def _link(
+    transaction: Transaction,
+    name: str,
+    old: ForecasterSettings | None,
+    new: ForecasterSettings | None,
+    sent: SentDatasets,
+) -> dict[str, Dataset]:
+    """Tell each dataset whether it is the forecaster's own or its neighbour. Gives them by id."""
+    stations = neighbour_ids(new.neighbours) if new else {}
+    used: dict[str, Dataset] = {}
+    if new:
+        used[new.dataset] = await DATASETS.get(transaction, new.dataset)
+        used[new.dataset].data.require_series("a forecaster needs")
+        _require_lasting("dataset", used[new.dataset])
+    unstored = {each for each in sent if not await DATASETS.find(transaction, each)}
+    for station, each in stations.items():
+        found = (
+            sent[each][0] if each in unstored else await neighbours.find(transaction, station, each)
+        )
+        _require_lasting(f"neighbours.{station}", used.setdefault(each, found))
+    for each in {old.dataset, *neighbour_ids(old.neighbours).values()} - used.keys() if old else ():
+        used[each] = await DATASETS.get(transaction, each)
+
+    def listed(names: tuple[str, ...], belongs: bool) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(other for other in (*names, name) if belongs or other != name))
+
+    for each, before in used.items():
+        moved = bool(old and new and old.dataset == each != new.dataset)
+        former = before.former_forecasters
+        after = before.changed(
+            forecasters=listed(before.forecasters, new is not None and new.dataset == each),
+            neighbour_of=listed(before.neighbour_of, each in stations.values()),
+            former_forecasters=listed(former, moved or name in former),
+        )
+        if each in unstored:
+            datasets.create(transaction, after, sent[each][1])
+        elif after != before:
+            DATASETS.put(transaction, after, replacing=before)
+    return used
+
+
+def _require_lasting(field: str, dataset: Dataset) -> None:
     if dataset.expires_at is not None:
-        raise InputError("dataset: it has a ttl and will expire; create it without one.")
-    if name not in dataset.forecasters:
-        attached = dataset.changed(forecasters=(*dataset.forecasters, name))
-        DATASETS.put(transaction, attached, replacing=dataset)
-    return dataset
-
-
-async def _detach(transaction: Transaction, name: str, dataset_id: str, *, moving: bool) -> None:
-    dataset = await DATASETS.get(transaction, dataset_id)
-    others = tuple(other for other in dataset.forecasters if other != name)
-    former = dataset.former_forecasters
-    if moving and name not in former:
-        former = (*former, name)
-    detached = dataset.changed(forecasters=others, former_forecasters=former)
-    DATASETS.put(transaction, detached, replacing=dataset)
+        raise InputError(f"{field}: it has a ttl and will expire; create it without one.")

@@ -8,8 +8,7 @@ import numpy as np
 from toruscast.circular.angles import ANGLE_NAMES, AngleName
 from toruscast.data.observations import as_datetime
 from toruscast.data.stuck_sensors import STUCK_HOURS
-from toruscast.live import LeadVerification, verify
-from toruscast.live.verification import ForecastRecords
+from toruscast.live import ForecastRecords, LeadVerification, verify
 from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.forecasters import forecasts
 from toruscast_service.forecasters.schemas import Verification

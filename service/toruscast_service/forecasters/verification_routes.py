@@ -17,7 +17,7 @@ from toruscast_service.http.queries import Signed
 from toruscast_service.http.responses import document_response, documented_as, json_response
 from toruscast_service.http.services import Using
 from toruscast_service.schemas.common import Period, PeriodInUnits
-from toruscast_service.schemas.outputs import described, directions_out, only, widths_out
+from toruscast_service.schemas.outputs import described, directions_out, only, runs_used, widths_out
 
 router = APIRouter(tags=["forecasters"])
 
@@ -38,6 +38,7 @@ async def get_recorded_forecasts(
             **only(kept, directions_out(Angles(*issued["angles"].T), units)),
             "level": issued["level"],
             "arcs": only(kept, widths_out(Angles(*issued["arcs"].T), units)),
+            **runs_used({name: source["run"] for name, source in issued.sources.items()}),
             **described(record.observations.snapshot.labels),
         }
     )

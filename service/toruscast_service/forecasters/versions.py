@@ -10,6 +10,7 @@ from toruscast_service.forecasters.storage import FORECASTERS, Forecaster
 from toruscast_service.jobs.storage import Job
 from toruscast_service.jobs.tasks import RefitTask
 from toruscast_service.models.storage import MODELS, StoredModel
+from toruscast_service.schemas.inputs import neighbour_ids
 from toruscast_service.storage.collection import utc_now
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.transaction import Transaction
@@ -42,6 +43,7 @@ async def add(
         dataset=task.recipe.dataset,
         dataset_revision=task.dataset_revision,
         window_end=job.data.newest,
+        neighbours=neighbour_ids(task.recipe.neighbours),
         fits=tuple(_keep(transaction, job, task, model) for model in models),
     )
     only_pinned = old.pinned and version.passed and old.choices == task.choices
@@ -69,6 +71,8 @@ def _keep(transaction: Transaction, job: Job, task: RefitTask, model: AnyModel) 
             "n": model.n,
             "error": held_out and dict(held_out.error),
             "persistence": held_out and dict(held_out.persistence),
+            "guidance": held_out.guidance if held_out else {},
+            "upper_bound": bool(held_out and held_out.upper_bound),
         }
     )
 

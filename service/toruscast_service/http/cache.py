@@ -1,7 +1,9 @@
 """Keep what was read from the store until any process changes it."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Hashable
+from datetime import datetime
 from typing import Any, TypeVar, TypeVarTuple
 
 from cachetools import LRUCache
@@ -24,6 +26,11 @@ class TrackedReader:
     async def get(self, collection: Collection[S], record_id: str) -> S:
         self.flags.append(self.store.changes.flag(collection.key(record_id)))
         return await collection.get(self.store, record_id)
+
+    def expire_at(self, moment: datetime) -> None:
+        """Drop what is being read from the cache then, as if a record had changed."""
+        self.flags.append(passed := asyncio.Event())
+        asyncio.get_running_loop().call_later(moment.timestamp() - time.time(), passed.set)
 
 
 class Cache:

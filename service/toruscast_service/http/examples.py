@@ -24,6 +24,14 @@ NEXT_ROW = {
     "theta": [138],
     "covariates": {"wind_speed": [5.9]},
 }
+RUN = {
+    "units": "degrees",
+    "issued": ["2024-03-04T12:00:00Z"] * 4,
+    "valid": [f"2024-03-05T{hour:02}:00:00Z" for hour in (0, 6, 12, 18)],
+    "theta": [140, 128, 121, 110],
+    "covariates": {"wind_speed": [5.5, 6.1, 7.0, 7.4]},
+    "delay": "PT6H",
+}
 RETRACTION = {"units": "degrees", "time": ["2024-03-01T06:00:00Z"], "phi": [None]}
 BACKTEST = {
     "series": SERIES,

@@ -12,27 +12,28 @@ from toruscast_service.forecasters.schemas import Version
 from toruscast_service.models.schemas import ModelView
 from toruscast_service.schemas.columns import PairColumns, SeriesColumns
 from toruscast_service.schemas.common import Expiring, Id
+from toruscast_service.schemas.inputs import Inputs
 
 JobKind = Literal["fit", "backtest", "simulation", "refit"]
 Ending = Literal["succeeded", "failed", "cancelled"]
 JobResult = ModelView | BacktestResult | StudyResult | Version
 
 
-class FitRequest(FitOptions, DataSource, Expiring):
+class FitRequest(FitOptions, DataSource, Inputs, Expiring):
     sources: ClassVar[tuple[str, ...]] = ("pairs", "series", "dataset")
 
     pairs: PairColumns | None = None
     series: SeriesColumns | None = None
     dataset: Id | None = None
-    """The id of a stored dataset. The fit uses its rows as they are now."""
+    """The id of a stored dataset. The fit uses its rows and runs as they are now."""
 
 
-class BacktestRequest(BacktestOptions, DataSource):
+class BacktestRequest(BacktestOptions, DataSource, Inputs):
     sources: ClassVar[tuple[str, ...]] = ("series", "dataset")
 
     series: SeriesColumns | None = None
     dataset: Id | None = None
-    """The id of a stored series. The backtest uses its rows as they are now."""
+    """The id of a stored series. The backtest uses its rows and runs as they are now."""
 
 
 class JobSummary(Record):

@@ -98,7 +98,7 @@ def end(
         error=error,
         finished_at=now,
         expires_at=now + transaction.store.settings.keep_jobs,
-        data=job.data.with_chunks([]),
+        data=job.data.emptied(),
     )
     JOBS.put(transaction, ended, replacing=job)
     if result is not None:

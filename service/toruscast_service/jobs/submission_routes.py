@@ -1,15 +1,18 @@
 """Start fits, backtests and simulation studies. Bad input is refused here, before any job."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, cast
 
 from fastapi import APIRouter, Response
 
+from toruscast.data.observations import Series
+from toruscast.data.plausibility import require_plausible
 from toruscast.evaluation.backtest import BacktestOptions, backtest_parts
 from toruscast.io import require_dataset
 from toruscast.models.fitting import check_fit
 from toruscast.models.options import FitOptions
 from toruscast.simulation import Study, study_parts
+from toruscast_service.datasets import neighbours
 from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.http import examples
 from toruscast_service.http.bodies import Creating, documented_body, read_body
@@ -21,9 +24,11 @@ from toruscast_service.jobs.schemas import BacktestRequest, FitRequest
 from toruscast_service.jobs.storage import Job
 from toruscast_service.jobs.tasks import BacktestTask, FitTask, SimulationTask
 from toruscast_service.jobs.waiting import STARTS_A_JOB, Waiting
+from toruscast_service.schemas.inputs import neighbour_ids
 from toruscast_service.schemas.messages import parse
 from toruscast_service.storage import snapshots
-from toruscast_service.storage.snapshots import Packed, pack
+from toruscast_service.storage.runs import RunSnapshot
+from toruscast_service.storage.snapshots import Packed, PackedInputs, pack, pack_inputs
 from toruscast_service.storage.transaction import Transaction
 
 router = APIRouter(tags=["jobs"])
@@ -36,11 +41,14 @@ class _Plan(NamedTuple):
     chunks: dict[str, bytes]
 
 
-class _OnDataset(NamedTuple):
-    """A task that cannot be checked until its dataset has been read."""
+class _Proposal(NamedTuple):
+    """A task with its data, of which the stored part is still to be read."""
 
     task: FitTask | BacktestTask
-    dataset_id: str
+    rows: Packed | str
+    """Those that were sent, or a dataset's id."""
+    sent: PackedInputs
+    neighbour_ids: dict[str, str]
 
 
 @router.post(
@@ -77,13 +85,13 @@ async def start_simulation(creation: Creating, waiter: Waiting) -> Response:
     return await waiter.started(await _submit(creation, _read_study))
 
 
-def _read_fit(body: bytes) -> _Plan | _OnDataset:
+def _read_fit(body: bytes) -> _Plan | _Proposal:
     request = parse(FitRequest, body)
     options = request.narrowed(FitOptions)
     return _with_data(request, FitTask(options=options, dataset=request.dataset, ttl=request.ttl))
 
 
-def _read_backtest(body: bytes) -> _Plan | _OnDataset:
+def _read_backtest(body: bytes) -> _Plan | _Proposal:
     request = parse(BacktestRequest, body)
     return _with_data(request, BacktestTask(options=request.narrowed(BacktestOptions)))
 
@@ -95,53 +103,76 @@ def _read_study(body: bytes) -> _Plan:
 
 def _with_data(
     request: FitRequest | BacktestRequest, task: FitTask | BacktestTask
-) -> _Plan | _OnDataset:
-    if request.dataset is not None:
-        return _OnDataset(task, request.dataset)
-    loaded = request.columns.load()
-    require_dataset(loaded)
-    packed = pack(loaded)
-    return _Plan(_checked_job(task, packed), packed.chunks)
+) -> _Plan | _Proposal:
+    rows: Packed | str | None = request.dataset
+    if rows is None:
+        loaded = request.columns.load()
+        require_dataset(loaded)
+        rows = pack(loaded.data)
+    sent = pack_inputs(request.load_guidance(), request.load_neighbours())
+    proposal = _Proposal(task, rows, sent, neighbour_ids(request.neighbours))
+    if isinstance(rows, str) or proposal.neighbour_ids:
+        return proposal
+    data = rows.snapshot.with_inputs(sent.guidance, sent.neighbours, None, None)
+    packed = Packed(data, rows.chunks | sent.chunks)
+    return _Plan(_checked_job(task, packed, tuple(sent.guidance)), packed.chunks)
 
 
-def _checked_job(task: FitTask | BacktestTask, packed: Packed) -> Job:
+def _checked_job(
+    task: FitTask | BacktestTask, packed: Packed, sent_sources: tuple[str, ...]
+) -> Job:
+    data, snapshot = packed.unpack(), packed.snapshot
+    if isinstance(data, Series):
+        for name in sent_sources:
+            require_plausible(name, data.guidance[name], data)
     if isinstance(task, BacktestTask):
-        packed.snapshot.require_series("a backtest needs")
-        parts = backtest_parts(packed.series(), task.options)
+        snapshot.require_series("a backtest needs")
+        parts = backtest_parts(cast(Series, data), task.options)
         # Here `bootstrap` resamples scores, and not fits.
         each_fit = task.options.model_copy(update={"bootstrap": 0})
-        rows = packed.snapshot.rows_in_last(task.options.window)
-        workload.require_bearable(rows, each_fit, fits=parts)
-        return Job(task=task, lane="bulk", parts=parts, data=packed.snapshot)
-    rows = len(check_fit(packed.unpack(), task.options).pairs)
-    workload.require_bearable(rows, task.options)
-    return Job(task=task, lane=workload.lane_for(rows, task.options), data=packed.snapshot)
+        rows = snapshot.rows_in_last(task.options.window)
+        workload.require_bearable(parts * workload.of_fit(rows, each_fit, snapshot))
+        return Job(task=task, lane="bulk", parts=parts, data=snapshot)
+    work = workload.of_fit(len(check_fit(data, task.options).pairs), task.options, snapshot)
+    workload.require_bearable(work)
+    return Job(task=task, lane=workload.lane_for(work), data=snapshot)
 
 
-async def _plan_on_dataset(services: Services, proposal: _OnDataset) -> _Plan:
-    dataset = await DATASETS.get(services.store, proposal.dataset_id)
-    data = dataset.data
-    if isinstance(proposal.task, FitTask):
-        period = data.between(proposal.task.options.start, proposal.task.options.end)
+async def _plan_on_stored(services: Services, proposal: _Proposal) -> _Plan:
+    task, rows, sent, ids = proposal
+    guidance: Mapping[str, RunSnapshot] = {}
+    if isinstance(rows, str):
+        dataset = await DATASETS.get(services.store, rows)
+        data, guidance, brought = dataset.data, dataset.guidance, sent.chunks
+    else:
+        data, brought = rows.snapshot, rows.chunks | sent.chunks
+    if sent.chunks or ids:
+        data.require_series("guidance and neighbours need")
+    if isinstance(task, FitTask):
+        period = data.between(task.options.start, task.options.end)
         # With no rows in the period, the check needs the rest to say when there are some.
         data = period if period.chunks else data
-    packed = await snapshots.fetch(services.store, data)
-    light = isinstance(proposal.task, FitTask) and data.rows <= LIGHT_ROWS
-    job = await services.offload.run(_checked_job, proposal.task, packed, light=light)
-    # An append may free the newest chunk meanwhile, so the job brings its own copy of that.
-    newest = data.chunks[-1].id
-    return _Plan(job, {newest: packed.chunks[newest]})
+    stations = await neighbours.rows_of(services.store, ids)
+    data = data.with_inputs(guidance, stations, data.start, data.end)
+    data = data.with_inputs(sent.guidance, sent.neighbours, None, None)
+    packed = await snapshots.fetch(services.store, data, brought)
+    light = isinstance(task, FitTask) and data.all_rows <= LIGHT_ROWS
+    job = await services.offload.run(_checked_job, task, packed, tuple(sent.guidance), light=light)
+    # An append may free a newest chunk meanwhile, so the job brings its own copies of those.
+    parts = data, *data.guidance.values(), *data.neighbours.values()
+    newest = (part.chunks[-1].id for part in parts)  # type: ignore[attr-defined]
+    return _Plan(job, brought | {chunk_id: packed.chunks[chunk_id] for chunk_id in newest})
 
 
 async def _submit(
-    creation: Creating, read: Callable[[bytes], _Plan | _OnDataset], light_bytes: int = LIGHT_BYTES
+    creation: Creating, read: Callable[[bytes], _Plan | _Proposal], light_bytes: int = LIGHT_BYTES
 ) -> str:
     proposal = await read_body(creation.request, creation.services, read, light_bytes=light_bytes)
 
     async def create(transaction: Transaction) -> str:
         plan = proposal
-        if isinstance(plan, _OnDataset):
-            plan = await _plan_on_dataset(creation.services, plan)
+        if isinstance(plan, _Proposal):
+            plan = await _plan_on_stored(creation.services, plan)
         transaction.needs_place_in(jobs.waiting_key(plan.job.lane))
         jobs.accept(transaction, plan.job, plan.chunks)
         return plan.job.id

@@ -1,29 +1,47 @@
 """How much work a fit is: which lane it takes, and whether it is too much."""
 
 from toruscast.errors import InputError
-from toruscast.models.options import ModelOptions
+from toruscast.models.options import FitOptions, ModelOptions
 from toruscast_service.storage.broker import Lane
+from toruscast_service.storage.snapshots import Snapshot
 
 # Work is counted in rows fitted. Starting a fit costs about as much as this many more rows.
 _OVERHEAD_ROWS = 300
 _STARTS_PER_FIT = 25
+# As shares of the station's own fit.
+_SOURCE_WORK, _NEIGHBOUR_WORK = 0.25, 0.15
 _QUICK_WORK = 30_000
 MAX_WORK = 30_000_000
 
 
-def lane_for(rows: int, options: ModelOptions) -> Lane:
-    return "quick" if _work(rows, options) <= _QUICK_WORK else "bulk"
+def of_fit(rows: int, options: ModelOptions, data: Snapshot) -> float:
+    """The work of one fit of so many rows, with the sources and neighbours of `data`."""
+    searches = (1 + options.bootstrap) * (1 + (options.starts or 0) / _STARTS_PER_FIT)
+    blends = _SOURCE_WORK * len(data.guidance) + _NEIGHBOUR_WORK * len(data.neighbours)
+    blends *= "anchored" in options.candidates
+    return (searches + blends) * (rows + _OVERHEAD_ROWS) + _refits_for_errors(
+        rows, options, data
+    ) * rows
 
 
-def require_bearable(rows: int, options: ModelOptions, *, fits: int = 1) -> None:
-    excess = fits * _work(rows, options) / MAX_WORK
-    if excess > 1:
+def lane_for(work: float) -> Lane:
+    return "quick" if work <= _QUICK_WORK else "bulk"
+
+
+def require_bearable(work: float) -> None:
+    if work > MAX_WORK:
         raise InputError(
-            f"This is {excess:.1f} times the work that one job may do; "
-            "ask for fewer `bootstrap` resamples or `starts`, or fit fewer rows or less often."
+            f"This is {work / MAX_WORK:.1f} times the work that one job may do; ask for fewer "
+            "`bootstrap` resamples or `starts`, fit fewer rows or less often, or, in a `mobius` "
+            "fit, set `standard_errors` to false."
         )
 
 
-def _work(rows: int, options: ModelOptions) -> float:
-    searches = (1 + options.bootstrap) * (1 + (options.starts or 0) / _STARTS_PER_FIT)
-    return searches * (rows + _OVERHEAD_ROWS)
+def _refits_for_errors(rows: int, options: ModelOptions, data: Snapshot) -> int:
+    """Those that `mobius` runs where its quick errors would mislead. `auto` on a series seldom
+    ends in `mobius`."""
+    is_mobius = options.candidates == ("mobius",) or (
+        options.model == "auto" and data.shape == "pairs"
+    )
+    unasked = isinstance(options, FitOptions) and options.standard_errors and not options.bootstrap
+    return min(max(100_000 // rows, 20), 50) if is_mobius and unasked else 0

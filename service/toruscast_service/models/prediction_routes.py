@@ -1,27 +1,40 @@
 """Predict, in the API process itself."""
 
-from typing import cast
+from dataclasses import replace
+from datetime import datetime, timedelta
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 from fastapi import APIRouter, Request, Response
 
 from toruscast.circular.angles import AngleName, Angles, Units
-from toruscast.data.observations import Series
+from toruscast.data.observations import Series, as_datetime
+from toruscast.data.plausibility import require_plausible
 from toruscast.errors import InputError
 from toruscast.io import load_angles
 from toruscast.models.fitting import AnyModel
+from toruscast_service.datasets import neighbours
 from toruscast_service.http import examples
 from toruscast_service.http.bodies import documented_body, read_body
 from toruscast_service.http.cache import TrackedReader
+from toruscast_service.http.offload import LIGHT_BYTES, LIGHT_ROWS
 from toruscast_service.http.responses import json_response
 from toruscast_service.http.services import services_of
 from toruscast_service.models.schemas import Prediction, PredictRequest
-from toruscast_service.models.storage import MODELS
+from toruscast_service.models.storage import MODELS, NO_DATA
 from toruscast_service.schemas.columns import DirectionColumns
+from toruscast_service.schemas.inputs import neighbour_ids
 from toruscast_service.schemas.messages import parse
 from toruscast_service.schemas.outputs import prediction, to_json
+from toruscast_service.storage import snapshots
+from toruscast_service.storage.collection import utc_now
+from toruscast_service.storage.connection import Store
+from toruscast_service.storage.snapshots import Packed
 
 router = APIRouter(tags=["models"])
+
+_RECENT = timedelta(hours=6)
 
 
 @router.post(
@@ -37,23 +50,60 @@ async def predict(model_id: str, request: Request) -> Response:
     """Forecast from each row. In a series, a row's forecast uses that row and earlier ones."""
     services = await services_of(request)
     stored = await services.cache.get(TrackedReader.get, MODELS, model_id)
-    return json_response(await read_body(request, services, _answer, stored.model))
+    answer = await read_body(request, services, _answer, stored.model, None)
+    if isinstance(answer, _Wanted):
+        stations = await services.store.retrying(partial(_fetch, services.store, answer))
+        light_bytes = LIGHT_BYTES if stations.snapshot.all_rows <= LIGHT_ROWS else 0
+        answer = await read_body(
+            request, services, _answer, stored.model, stations, light_bytes=light_bytes
+        )
+    return json_response(cast(bytes, answer))
 
 
-def _answer(body: bytes, model: AnyModel) -> bytes:
+class _Wanted(NamedTuple):
+    """The stored neighbours that a request names, and the period of its rows."""
+
+    dataset_ids: dict[str, str]
+    start: datetime
+    end: datetime
+
+
+async def _fetch(store: Store, wanted: _Wanted) -> Packed:
+    stations = await neighbours.rows_of(store, wanted.dataset_ids)
+    return await snapshots.fetch(store, NO_DATA.with_inputs({}, stations, wanted.start, wanted.end))
+
+
+def _answer(body: bytes, model: AnyModel, stations: Packed | None) -> bytes | _Wanted:
     request = parse(PredictRequest, body)
     columns = cast(DirectionColumns, request.series or request.x)
     directions = (request.series or request).resolve(model.directions, columns.given)
     predictors: Angles | Series
     if request.series is not None:
         predictors, units = cast(Series, request.series.load().data), request.series.units
+        if request.has_inputs and len(predictors):
+            first, last = map(as_datetime, predictors.time[[0, -1]])
+            if stations is None and (dataset_ids := neighbour_ids(request.neighbours)):
+                return _Wanted(dataset_ids, first, last)
+            predictors = _with_inputs(
+                stations.added_to(predictors) if stations else predictors, request
+            )
     else:
         units = cast(Units, request.units)
         predictors = load_angles(columns.phi, columns.theta, units=units, directions=directions)
     kept = _answerable(model, columns.given)
-    partial = len(kept) < len(model.forecasts) or _stamped_apart(predictors)
-    forecast = model.predict(predictors, level=request.level, partial=partial)
+    each_alone = len(kept) < len(model.forecasts) or _stamped_apart(predictors)
+    forecast = model.predict(predictors, level=request.level, partial=each_alone)
     return to_json(prediction(forecast, units, model.labels, directions, kept))
+
+
+def _with_inputs(series: Series, request: PredictRequest) -> Series:
+    """A run without an issue time was fetched for the newest row, if that is recent."""
+    newest, now = as_datetime(series.time[-1]), utc_now()
+    guidance = request.load_guidance(newest if now - newest <= _RECENT else now)
+    for name, runs in guidance.items():
+        require_plausible(name, runs, series)
+    stations = {**series.neighbours, **request.load_neighbours()}
+    return replace(series, guidance=guidance, neighbours=stations)
 
 
 def _answerable(model: AnyModel, given: tuple[AngleName, ...]) -> list[AngleName]:

@@ -14,6 +14,7 @@ from toruscast.models.options import Lead, Level
 from toruscast.records import Number, Record
 from toruscast_service.schemas.columns import DirectionColumns, SeriesColumns
 from toruscast_service.schemas.common import Expiring, StatedDirections
+from toruscast_service.schemas.inputs import Inputs
 
 
 class ModelInfo(Record):
@@ -49,7 +50,7 @@ class GivenParameters(Expiring):
     lead: Lead | None = None
 
 
-class PredictRequest(StatedDirections):
+class PredictRequest(StatedDirections, Inputs):
     """Either `x` with its `units` and directions, or a `series`, which has its own."""
 
     units: Units | None = None
@@ -64,6 +65,8 @@ class PredictRequest(StatedDirections):
             raise ValueError("give exactly one of x, series")
         if self.series is None and self.units is None:
             raise ValueError('units: say whether x is in "degrees" or "radians"')
+        if self.series is None and self.has_inputs:
+            raise ValueError("guidance and neighbours are looked up by time; send a series, not x")
         if self.series is not None:
             for name in ("units", "phi_direction", "theta_direction"):
                 if getattr(self, name) not in (None, getattr(self.series, name)):
@@ -79,7 +82,14 @@ class Arcs(Record):
     theta: list[float | None] | None
 
 
-class Prediction(Described):
+class RunsUsed(Record):
+    runs: dict[str, list[datetime | None]] = Field(default_factory=dict)
+    """For each source that was used, the issue time of each entry's run, or `null` for none."""
+    hindcasts: list[str] = Field(default_factory=list)
+    """The hindcasts that were used. With any, the skill of these forecasts is an upper bound."""
+
+
+class Prediction(RunsUsed, Described):
     """One prediction a row, in the request's units and directions.
 
     A direction that the model or the request lacks is `null` as a whole.
@@ -92,6 +102,8 @@ class Prediction(Described):
     """None for a model with no held-out errors."""
     missing: dict[str, int]
     """What the model wanted and did not get, and on how many rows."""
+    unverified: list[str] = Field(default_factory=list)
+    """The sources that the model does not know, and blended by default weights."""
     time: list[datetime] | None = None
     """For a series: when each forecast is issued, oldest first."""
     valid_time: list[datetime] | None = None

@@ -14,9 +14,11 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.utils import floatToGoString
 from redis import RedisError
 
+from toruscast.circular.angles import ANGLE_NAMES
+from toruscast.data.observations import as_datetime
 from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.errors import NotFoundError
-from toruscast_service.forecasters import track_record
+from toruscast_service.forecasters import forecasts, track_record
 from toruscast_service.forecasters.storage import DUE, FORECASTERS
 from toruscast_service.http.cache import TrackedReader
 from toruscast_service.http.services import Services, Using
@@ -25,6 +27,7 @@ from toruscast_service.jobs.schemas import Ending, JobKind
 from toruscast_service.jobs.storage import waiting_key
 from toruscast_service.storage import presence
 from toruscast_service.storage.broker import LANES
+from toruscast_service.storage.collection import utc_now
 from toruscast_service.storage.connection import Store
 
 router = APIRouter(tags=["health"])
@@ -100,15 +103,22 @@ async def _jobs(store: Store) -> list[Metric]:
 
 
 async def _condition(reader: TrackedReader, name: str) -> tuple[datetime | None, bool | None]:
-    """The time of the newest complete observation, and whether the latest version passed."""
+    """The time of the newest usable complete observation, and whether the latest version passed."""
     forecaster = await reader.get(FORECASTERS, name)
-    dataset = await reader.get(DATASETS, forecaster.settings.dataset)
-    versions = forecaster.versions
-    return dataset.data.newest_complete, versions[0].passed if versions else None
+    data = (await reader.get(DATASETS, forecaster.settings.dataset)).data
+    basis = await forecasts.gather_basis(
+        reader.store, reader.offload, data, ANGLE_NAMES, utc_now(), {}
+    )
+    if basis.changes_at is not None:
+        reader.expire_at(as_datetime(basis.changes_at))
+    # A direction that has never had a usable value is as old as the dataset.
+    is_whole = basis.directions == data.measured
+    newest = as_datetime(basis.complete.time) if basis.complete and is_whole else data.start
+    return newest, forecaster.versions[0].passed if forecaster.versions else None
 
 
 async def _forecasters(services: Services, now: float) -> list[Metric]:
-    age = _gauge("data_age_seconds", "The age of the newest complete observation.", "forecaster")
+    age = _gauge("data_age_seconds", "The age of the newest usable, complete row.", "forecaster")
     passed = _gauge("gate_passed", "1 if the latest version passed the gate.", "forecaster")
     by_score = ("forecaster", "lead_seconds", "angle")
     skill = _gauge("skill", "Running skill against persistence.", *by_score)

@@ -12,6 +12,7 @@ from toruscast.records import Record, UtcTime
 
 T = TypeVar("T")
 
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 Id = Annotated[str, Field(min_length=1, max_length=100)]
 
 

@@ -20,6 +20,7 @@ _REWORDED = {
 _MISPLACED = {
     ("series",): "this route takes the series itself; send what is inside it",
     ("time",): 'this is unknown here; put the columns of a series inside "series"',
+    ("valid",): 'this is unknown here; runs go inside "guidance", or to …/guidance/{source}',
     ("y",): 'this is unknown here; pairs to fit go inside "pairs"',
 }
 _NOT_A_NUMBER = ("finite_number", "float_type")

@@ -5,6 +5,7 @@ copy every number.
 """
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import orjson
 
 from toruscast.circular.angles import (
     ANGLE_NAMES,
+    FULL_TURN,
     AngleName,
     Angles,
     Floats,
@@ -20,6 +22,8 @@ from toruscast.circular.angles import (
     to_degrees,
 )
 from toruscast.data.conventions import COMING_FROM, Directions
+from toruscast.data.guidance import ALWAYS
+from toruscast.data.observations import Series, Times
 from toruscast.models.model import Forecast
 from toruscast.records import PerAngle
 
@@ -51,6 +55,18 @@ def directions_out(
     return {"phi": converted[0], "theta": converted[1]}
 
 
+def with_angle_units(series: Series, units: Mapping[str, Units]) -> Series:
+    """With the covariates that are directions in these units, where one is named for them."""
+    if not series.angle_units:
+        return series
+    wanted = {name: units.get(name, given) for name, given in series.angle_units.items()}
+    converted = {
+        name: series.covariate(name) * (FULL_TURN[wanted[name]] / FULL_TURN[given])
+        for name, given in series.angle_units.items()
+    }
+    return replace(series, covariates={**series.covariates, **converted}, angle_units=wanted)
+
+
 def widths_out(widths: Angles, units: Units) -> dict[str, Floats]:
     phi, theta = map(to_degrees, widths) if units == "degrees" else widths
     return {"phi": phi, "theta": theta}
@@ -59,6 +75,16 @@ def widths_out(widths: Angles, units: Units) -> dict[str, Floats]:
 def only(kept: Collection[AngleName], columns: Mapping[str, Any]) -> Fields:
     """A column for each direction, with `null` in place of those that are not kept."""
     return {name: columns[name] if name in kept else None for name in ANGLE_NAMES}
+
+
+def runs_used(runs: Mapping[str, Times]) -> Fields:
+    """The fields of `RunsUsed`."""
+    if not runs:
+        return {"runs": {}, "hindcasts": ()}
+    hindcasts = [name for name, issued in runs.items() if (issued == ALWAYS).any()]
+    # As Python's own times, of which NaT becomes None.
+    listed = {name: issued.tolist() for name, issued in runs.items() if name not in hindcasts}
+    return {"runs": listed, "hindcasts": hindcasts}
 
 
 def prediction(
@@ -80,5 +106,7 @@ def prediction(
         "time": forecast.time,
         "valid_time": forecast.valid_time,
         "missing": forecast.missing,
+        **runs_used(forecast.runs),
+        "unverified": forecast.unverified,
         **described(labels, directions),
     }

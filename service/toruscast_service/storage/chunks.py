@@ -1,6 +1,7 @@
 """Immutable blocks of rows, named by their content and freed with their last reference."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import hashlib
+from collections.abc import Collection, Iterable, Mapping
 
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.keys import key
@@ -9,6 +10,10 @@ from toruscast_service.storage.transaction import ContendedError, Transaction
 
 def _key(chunk_id: str) -> str:
     return key("chunk", chunk_id)
+
+
+def id_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def retain(transaction: Transaction, chunk_ids: Iterable[str], new: Mapping[str, bytes]) -> None:
@@ -26,7 +31,7 @@ def release(transaction: Transaction, chunk_ids: Iterable[str]) -> None:
         transaction.write("RELEASE", _key(chunk_id))
 
 
-async def fetch(store: Store, chunk_ids: Sequence[str]) -> list[bytes]:
+async def fetch(store: Store, chunk_ids: Collection[str]) -> dict[str, bytes]:
     pipeline = store.redis.pipeline(transaction=False)
     for chunk_id in chunk_ids:
         pipeline.hget(_key(chunk_id), "rows")
@@ -34,4 +39,4 @@ async def fetch(store: Store, chunk_ids: Sequence[str]) -> list[bytes]:
     if not all(found):
         # The record that named the chunk has been replaced or deleted since it was read.
         raise ContendedError
-    return found
+    return dict(zip(chunk_ids, found, strict=True))

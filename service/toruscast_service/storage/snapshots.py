@@ -1,27 +1,30 @@
 """Data at one moment: a list of chunks in order of time, and how to read it back."""
 
-import hashlib
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
-from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Mask
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Mask, Units
 from toruscast.data.conventions import Described, Directions, Labels
+from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Data, Series, Times
 from toruscast.errors import InputError
-from toruscast.io import Loaded
+from toruscast.models.model import HISTORY
 from toruscast.records import Record
 from toruscast_service.schemas.columns import Shape
 from toruscast_service.storage import chunks, tables
 from toruscast_service.storage.connection import Store
+from toruscast_service.storage.runs import RunSnapshot, pack_runs, unix_period
 from toruscast_service.storage.tables import Table
 
 CHUNK_ROWS = 2048
+_EARLIEST = datetime.min.replace(tzinfo=UTC) + HISTORY
 
 
 class Extent(NamedTuple):
@@ -67,6 +70,11 @@ class Snapshot(Record):
     directions: Directions
     """The convention that the data was given in. It is stored as "coming from"."""
     chunks: tuple[ChunkRef, ...]
+    angle_units: dict[str, Units] = Field(default_factory=dict)
+    """The covariates that are directions."""
+    guidance: dict[str, RunSnapshot] = Field(default_factory=dict)
+    """What a job, a model or a forecast reads besides the rows. A dataset keeps its runs apart."""
+    neighbours: dict[str, "Snapshot"] = Field(default_factory=dict)
 
     @property
     def description(self) -> Described:
@@ -74,7 +82,16 @@ class Snapshot(Record):
 
     @property
     def chunk_ids(self) -> set[str]:
-        return {chunk.id for chunk in self.chunks}
+        own = {chunk.id for chunk in self.chunks}
+        own.update(*(runs.chunk_ids for runs in self.guidance.values()))
+        own.update(*(neighbour.chunk_ids for neighbour in self.neighbours.values()))
+        return own
+
+    @property
+    def all_rows(self) -> int:
+        """With those of its runs and neighbours."""
+        runs = sum(runs.rows for runs in self.guidance.values())
+        return self.rows + runs + sum(neighbour.rows for neighbour in self.neighbours.values())
 
     @property
     def rows(self) -> int:
@@ -82,7 +99,7 @@ class Snapshot(Record):
 
     @property
     def start(self) -> datetime | None:
-        return _moment(self.chunks[0].first)
+        return _moment(self.chunks[0].first) if self.chunks else None
 
     @property
     def end(self) -> datetime | None:
@@ -126,10 +143,33 @@ class Snapshot(Record):
     def with_chunks(self, chosen: Sequence[ChunkRef]) -> Self:
         return self.model_copy(update={"chunks": tuple(chosen)})
 
+    def emptied(self) -> Self:
+        """Its description alone, which keeps no chunk alive."""
+        return self.model_copy(update={"chunks": (), "guidance": {}, "neighbours": {}})
+
+    def with_inputs(
+        self,
+        guidance: Mapping[str, RunSnapshot],
+        neighbours: Mapping[str, "Snapshot"],
+        start: datetime | None,
+        end: datetime | None,
+    ) -> Self:
+        """With as much of these runs and neighbours as can bear on forecasts for this period."""
+        since = start and max(start, _EARLIEST) - HISTORY
+        runs = {
+            name: RunSnapshot(chunks=reaching)
+            for name, source in guidance.items()
+            if (reaching := source.valid_between(since, end).chunks)
+        }
+        periods = {name: rows.between(since, end) for name, rows in neighbours.items()}
+        stations = {name: rows for name, rows in periods.items() if rows.chunks}
+        return self.model_copy(
+            update={"guidance": self.guidance | runs, "neighbours": self.neighbours | stations}
+        )
+
     def between(self, start: datetime | None, end: datetime | None) -> Self:
         """Only the chunks that reach into this period. None leaves that side open."""
-        since = -math.inf if start is None else start.timestamp()
-        until = math.inf if end is None else end.timestamp()
+        since, until = unix_period(start, end)
         return self.with_chunks([chunk for chunk in self.chunks if chunk.overlaps(since, until)])
 
     def reaching_back(self, span: timedelta, end: datetime | None) -> Self:
@@ -162,9 +202,26 @@ class Packed:
         return replace(tables.to_pairs(self._table()), description=self.snapshot.description)
 
     def series(self) -> Series:
-        if not self.snapshot.chunks:
-            return Series(np.empty(0, "datetime64[s]"), Angles(np.empty(0), np.empty(0)))
-        return replace(tables.to_series(self._table()), description=self.snapshot.description)
+        snapshot = self.snapshot
+        if snapshot.chunks:
+            rows = tables.to_series(self._table())
+        else:
+            rows = Series(np.empty(0, "datetime64[s]"), Angles(np.empty(0), np.empty(0)))
+        rows = replace(rows, description=snapshot.description, angle_units=snapshot.angle_units)
+        return self.added_to(rows)
+
+    def added_to(self, series: Series) -> Series:
+        """A series with this snapshot's runs and neighbours."""
+        runs, stations = self.snapshot.guidance, self.snapshot.neighbours
+        if not (runs or stations):
+            return series
+        return replace(
+            series,
+            guidance={name: each.unpack(self.chunks) for name, each in runs.items()},
+            neighbours={
+                name: Packed(each, self.chunks).series() for name, each in stations.items()
+            },
+        )
 
     def tables(self) -> list[Table]:
         return [tables.decode(self.chunks[chunk.id]) for chunk in self.snapshot.chunks]
@@ -173,26 +230,46 @@ class Packed:
         return tables.concatenate(self.tables())
 
 
-def pack(loaded: Loaded) -> Packed:
-    table = tables.from_data(loaded.data)
-    refs, encoded = split(table)
+def pack(data: Data) -> Packed:
+    refs, encoded = split(tables.from_data(data))
     snapshot = Snapshot(
-        shape="series" if "time" in table else "pairs",
-        labels=loaded.labels,
-        directions=loaded.directions,
+        shape="series" if isinstance(data, Series) else "pairs",
+        labels=data.description.labels,
+        directions=data.description.directions,
         chunks=tuple(refs),
+        angle_units=dict(data.angle_units) if isinstance(data, Series) else {},
     )
     return Packed(snapshot, encoded)
+
+
+class PackedInputs(NamedTuple):
+    """Runs and neighbours that came with a request."""
+
+    guidance: dict[str, RunSnapshot]
+    neighbours: dict[str, Snapshot]
+    chunks: dict[str, bytes]
+
+
+def pack_inputs(guidance: Mapping[str, Guidance], neighbours: Mapping[str, Series]) -> PackedInputs:
+    packed = PackedInputs({}, {}, {})
+    for name, runs in guidance.items():
+        packed.guidance[name], contents = pack_runs(runs)
+        packed.chunks.update(contents)
+    for name, series in neighbours.items():
+        station = pack(series)
+        packed.neighbours[name] = station.snapshot
+        packed.chunks.update(station.chunks)
+    return packed
 
 
 def split(table: Table) -> tuple[list[ChunkRef], dict[str, bytes]]:
     """Cut a table into equal chunks, so that no run of appends can leave tiny ones."""
     rows = tables.length(table)
     refs, encoded = [], {}
-    for block in np.array_split(np.arange(rows), math.ceil(rows / CHUNK_ROWS)):
+    for block in np.array_split(np.arange(rows), math.ceil(rows / CHUNK_ROWS)) if rows else ():
         part = tables.take(table, block)
         content = tables.encode(part)
-        refs.append(_describe(hashlib.sha256(content).hexdigest()[:32], part))
+        refs.append(_describe(chunks.id_of(content), part))
         encoded[refs[-1].id] = content
     return refs, encoded
 
@@ -201,10 +278,9 @@ async def fetch(
     store: Store, snapshot: Snapshot, at_hand: dict[str, bytes] | None = None
 ) -> Packed:
     """Read a snapshot's chunks, but for those that are at hand already."""
-    at_hand = at_hand or {}
-    wanted = list(snapshot.chunk_ids - at_hand.keys())
-    found = dict(zip(wanted, await chunks.fetch(store, wanted), strict=True)) | at_hand
-    return Packed(snapshot, {chunk_id: found[chunk_id] for chunk_id in snapshot.chunk_ids})
+    at_hand, wanted = at_hand or {}, snapshot.chunk_ids
+    found = await chunks.fetch(store, wanted - at_hand.keys()) | at_hand
+    return Packed(snapshot, {chunk_id: found[chunk_id] for chunk_id in wanted})
 
 
 def _describe(chunk_id: str, table: Table) -> ChunkRef:

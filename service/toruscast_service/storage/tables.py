@@ -1,7 +1,8 @@
 """Data as flat named columns, and those as the bytes of a chunk.
 
 A series has `time`, `phi`, `theta` and `covariate/NAME`. Where an operator has set a value by
-hand, `corrected/COLUMN` is 1. Pairs have `x.phi`, `x.theta`, `y.phi` and `y.theta`.
+hand, `corrected/COLUMN` is 1. Pairs have `x.phi`, `x.theta`, `y.phi` and `y.theta`. Guidance has
+`issued`, `known` and `valid` in place of a series' `time`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,19 +14,30 @@ import zstandard
 from numpy.typing import NDArray
 
 from toruscast.circular.angles import Angles, Rows
+from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Data, Pairs, Series
 
 Table = dict[str, NDArray[Any]]
 
 COVARIATE, CORRECTED = "covariate/", "corrected/"
 _PAIR_COLUMNS = ("x.phi", "x.theta", "y.phi", "y.theta")
+_RUN_TIMES = ("issued", "known", "valid")
+_NO_RUNS: Table = dict.fromkeys(_RUN_TIMES, np.empty(0, "datetime64[s]"))
 
 
 def from_data(data: Data) -> Table:
     if isinstance(data, Pairs):
         return dict(zip(_PAIR_COLUMNS, (*data.x, *data.y), strict=True))
+    return {"time": data.time} | _values(data)
+
+
+def from_guidance(guidance: Guidance) -> Table:
+    return {name: getattr(guidance, name) for name in _RUN_TIMES} | _values(guidance)
+
+
+def _values(data: Series | Guidance) -> Table:
     covariates = {COVARIATE + name: values for name, values in data.covariates.items()}
-    return {"time": data.time, **data.angles._asdict(), **covariates}
+    return data.angles._asdict() | covariates
 
 
 def to_pairs(table: Table) -> Pairs:
@@ -34,12 +46,21 @@ def to_pairs(table: Table) -> Pairs:
 
 
 def to_series(table: Table) -> Series:
-    covariates = {
+    return Series(table["time"], Angles(table["phi"], table["theta"]), _covariates(table))
+
+
+def to_guidance(tables: Sequence[Table]) -> Guidance:
+    table = concatenate(tables or [_NO_RUNS])
+    angles = Angles(column(table, "phi"), column(table, "theta"))
+    return Guidance(table["issued"], table["known"], table["valid"], angles, _covariates(table))
+
+
+def _covariates(table: Table) -> Table:
+    return {
         name.removeprefix(COVARIATE): values
         for name, values in table.items()
         if name.startswith(COVARIATE)
     }
-    return Series(table["time"], Angles(table["phi"], table["theta"]), covariates)
 
 
 def length(table: Table) -> int:
@@ -71,8 +92,8 @@ def decode(chunk: bytes) -> Table:
     names, body = _names(chunk), chunk.partition(b"\n")[2]
     matrix = np.frombuffer(zstandard.decompress(body), "<f8").reshape(len(names), -1)
     table: Table = dict(zip(names, matrix, strict=True))
-    if "time" in table:
-        table["time"] = table["time"].astype(np.int64).astype("datetime64[s]")
+    for name in table.keys() & {"time", *_RUN_TIMES}:
+        table[name] = table[name].astype(np.int64).astype("datetime64[s]")
     return table
 
 

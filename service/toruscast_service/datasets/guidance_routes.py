@@ -1,0 +1,88 @@
+"""Store a weather model's runs with a dataset, read them back and trim them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path, Query, Request, Response
+
+from toruscast.circular.angles import ANGLE_NAMES
+from toruscast.data.observations import as_instant
+from toruscast.records import UtcTime
+from toruscast_service.datasets import revisions, sent_rows
+from toruscast_service.datasets.schemas import EditedDataset, StoredRuns
+from toruscast_service.datasets.sources import Source
+from toruscast_service.datasets.storage import DATASETS
+from toruscast_service.http import examples
+from toruscast_service.http.bodies import documented_body, read_body
+from toruscast_service.http.offload import LIGHT_ROWS
+from toruscast_service.http.responses import json_response
+from toruscast_service.http.services import Using
+from toruscast_service.schemas.common import NAME_PATTERN, PeriodInUnits
+from toruscast_service.schemas.inputs import GuidanceColumns
+from toruscast_service.schemas.outputs import directions_out, only, to_json
+from toruscast_service.storage import chunks
+from toruscast_service.storage.runs import order_of
+
+router = APIRouter(tags=["guidance"])
+
+SourceName = Annotated[str, Path(pattern=NAME_PATTERN, description="Such as `ecmwf`.")]
+
+
+@router.post(
+    "/v1/datasets/{dataset_id}/guidance/{source}",
+    openapi_extra=documented_body(GuidanceColumns, one_run=examples.RUN),
+)
+async def add_guidance(
+    dataset_id: str, source: SourceName, request: Request, services: Using
+) -> EditedDataset:
+    """Add runs to a source, or start one. Repeats are harmless, and bad runs store nothing.
+
+    Fits, backtests and forecasters on the dataset use each run from the time that it is known.
+    """
+    known = await revisions.source_to_add_to(services, dataset_id, source)
+    sent = await read_body(request, services, sent_rows.read_runs, known)
+    return await revisions.add_runs(services, dataset_id, source, sent)
+
+
+@router.get("/v1/datasets/{dataset_id}/guidance/{source}", response_model=StoredRuns)
+async def get_guidance(
+    dataset_id: str, source: str, services: Using, query: Annotated[PeriodInUnits, Query()]
+) -> Response:
+    """The runs issued from `start` up to `end`, as "coming from". A hindcast goes by valid time."""
+
+    async def read() -> tuple[Source, dict[str, bytes]]:
+        dataset = await DATASETS.get(services.store, dataset_id)
+        runs = dataset.source(source).issued_between(query.start, query.end)
+        return runs, await chunks.fetch(services.store, runs.chunk_ids)
+
+    runs, contents = await services.store.retrying(read)
+    light = runs.rows <= LIGHT_ROWS
+    return json_response(await services.offload.run(_render, runs, contents, query, light=light))
+
+
+@router.delete("/v1/datasets/{dataset_id}/guidance/{source}", status_code=204)
+async def delete_guidance(
+    dataset_id: str, source: str, services: Using, before: UtcTime | None = None
+) -> None:
+    """Delete the source, or only the runs issued `before` a time. Jobs and models keep theirs."""
+    await revisions.remove_runs(services, dataset_id, source, before)
+
+
+def _render(source: Source, contents: dict[str, bytes], query: PeriodInUnits) -> bytes:
+    runs = source.unpack(contents)
+    first, last = (
+        order_of(runs).searchsorted(as_instant(moment)) if moment else None
+        for moment in (query.start, query.end)
+    )
+    runs = runs.take(slice(first, last))
+    given = [name for name in ANGLE_NAMES if runs.angles.having([name]).any()]
+    return to_json(
+        {
+            "units": query.units,
+            "hindcast": source.hindcast,
+            "issued": None if source.hindcast else runs.issued,
+            "known": None if source.hindcast else runs.known,
+            "valid": runs.valid,
+            **only(given, directions_out(runs.angles, query.units)),
+            "covariates": runs.covariates,
+        }
+    )

@@ -1,0 +1,45 @@
+"""Where a station's sources of guidance stand at one moment."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from toruscast.data.guidance import Guidance
+
+_USUAL_RUNS = 9
+_DAILY = np.timedelta64(1, "D")
+
+
+class Present(NamedTuple):
+    """The time that the runs alone would forecast from."""
+
+    time: np.datetime64
+    is_live: bool
+    """False where no known run reaches the clock's hour, as in a replay of old data."""
+
+
+def present_of(guidance: Mapping[str, Guidance], now: np.datetime64) -> Present | None:
+    """The hour of `now`, or else when the newest run became known. None without such a run."""
+    hour = now.astype("datetime64[h]").astype("datetime64[s]")
+    known = [runs.take(runs.known <= now) for runs in guidance.values()]
+    if any((runs.valid > hour).any() for runs in known):
+        return Present(hour, is_live=True)
+    arrivals = [runs.known.max() for runs in known if len(runs) and not runs.hindcast]
+    return Present(max(arrivals), is_live=False) if arrivals else None
+
+
+def next_known(guidance: Mapping[str, Guidance], now: np.datetime64) -> np.datetime64 | None:
+    """When the next of the runs that are still waiting out their delay becomes known."""
+    waiting = (runs.known[runs.known > now] for runs in guidance.values())
+    return min((known.min() for known in waiting if len(known)), default=None)
+
+
+def is_late(runs: Guidance, moment: np.datetime64, now: np.datetime64) -> bool:
+    """Whether, by the source's own rhythm, another run should have been known before `moment`."""
+    known = runs.take(runs.known <= now)
+    if len(known) == 0 or runs.hindcast:
+        return False
+    steps = np.diff(np.unique(known.issued)[-_USUAL_RUNS:])
+    usual = np.sort(steps)[len(steps) // 2] if len(steps) else _DAILY
+    return bool(moment > known.known.max() + usual)
