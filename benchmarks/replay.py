@@ -1,16 +1,22 @@
-"""Replay buoy 42040 from May 2005 through Katrina into a running service, and check its skill.
+"""Replay a buoy into a running service, and compare its live scores with a backtest's.
 
 python -m benchmarks.replay path/to/42040h2005.txt
 
-The feed comes a row at a time. The forecaster is paused but for a moment every 21 days of data,
-when its schedule re-fits it, so that a backtest can have the same origins. Half-way, the whole
-service is killed and started again.
+Buoy 42040 comes a row at a time, from May 2005 through Katrina. The forecaster is paused but for a
+moment every 21 days of data, when its schedule re-fits it, so that a backtest can have the same
+origins. Half-way, the whole service is killed and started again.
+
+python -m benchmarks.replay path/to/ecmwf-22190
+
+Four weeks of this folder's observations and runs are posted in the order in which they became
+known, with a re-fit every week.
 """
 
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -18,8 +24,10 @@ import numpy as np
 
 import toruscast
 from benchmarks.harness import print_table
+from tests.service.replay import replay as replay_as_known
 from tests.service.stack import eventually, serving
 from toruscast.data.observations import as_instant
+from toruscast.io import GuidanceOptions, read_guidance
 from toruscast_service.client import Client, ForecasterSettings, series_columns
 
 START, END = datetime(2005, 5, 1, tzinfo=UTC), datetime(2005, 9, 4, tzinfo=UTC)
@@ -62,8 +70,8 @@ def comparison(client: Client, series: toruscast.Series) -> Iterator[list[str]]:
             ]
 
 
-def main() -> None:
-    series = toruscast.read_file(sys.argv[1]).data.between(None, as_instant(END))
+def through_katrina(file: Path) -> None:
+    series = toruscast.read_file(file).data.between(None, as_instant(END))
     started, half = time.monotonic(), len(ORIGINS) // 2
     with tempfile.TemporaryDirectory() as folder:
         with serving(Path(folder)) as stack, Client(stack.url) as client:
@@ -84,5 +92,40 @@ def main() -> None:
             print_table("Running / backtest", header, comparison(client, series))
 
 
+def with_guidance(folder: Path) -> None:
+    options = toruscast.BacktestOptions(
+        leads=["PT1H", "PT6H", "PT24H", "PT48H"],
+        window=WINDOW,
+        step="P7D",
+        start="2023-01-01T00:00Z",
+    )
+    runs, _ = read_guidance(folder / "guidance.csv.gz", GuidanceOptions(delay="PT6H"))
+    series = toruscast.read_file(folder / "observations.csv.gz").data
+    series = series.between(None, as_instant(options.start + 4 * options.step))
+    series = replace(series, guidance={"ecmwf": runs})
+    with (
+        tempfile.TemporaryDirectory() as data,
+        serving(Path(data)) as stack,
+        Client(stack.url) as client,
+    ):
+        live = replay_as_known(client, folder.name, series, options)
+    rows = []
+    for both in zip(live.leads, toruscast.run_backtest(series, options).leads, strict=True):
+        beside = [lead.guidance["ecmwf"].theta for lead in both]
+        rows.append(
+            [
+                f"{both[0].lead / timedelta(hours=1):.0f} h",
+                " / ".join(f"{each.rows:,}" for each in beside),
+                " / ".join(f"{each.mae:.2f}°" for each in beside),
+                " / ".join(f"{each.raw.reference_mae:.2f}°" for each in beside),
+                " / ".join(f"{each.persistence.reference_mae:.2f}°" for each in beside),
+                " / ".join(f"{lead.scores.theta.coverage:.1%}" for lead in both),
+            ]
+        )
+    header = ["Lead", "Forecasts", "Error", "Raw run", "Persistence", "Coverage"]
+    print_table("Running / backtest", header, rows)
+
+
 if __name__ == "__main__":
-    main()
+    path = Path(sys.argv[1])
+    (with_guidance if path.is_dir() else through_katrina)(path)

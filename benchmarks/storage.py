@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import print_table
-from tests.service.requests import create_dataset, ok, result, rows, series
+from tests.service.requests import create_dataset, ok, result, rows, runs, series
 from tests.service.stack import WAIT, Stack, serving
 from toruscast.data.examples import example_series
 
@@ -44,7 +44,13 @@ def measure(stack: Stack) -> dict[str, float]:
             result(http.post(f"{path}/refit", headers=WAIT))
     sizes = bytes_by_kind(stack)
     versions = sizes["model"] + sizes["forecaster"] + sizes["chunk"] - observations
+    guidance = runs(days=365)
+    ok(http.post(f"/v1/datasets/{dataset}/guidance/ecmwf", json=guidance))
     return {
+        f"a year of one source's runs ({len(guidance['valid']):,} rows)": bytes_by_kind(stack)[
+            "chunk"
+        ]
+        - sizes["chunk"],
         f"a year of observations ({count:,} rows)": observations,
         f"a year of recorded forecasts at {len(LEADS)} leads": sizes["forecasts"]
         * count

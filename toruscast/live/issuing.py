@@ -11,9 +11,9 @@ from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Series, Times
 from toruscast.live.basis import Basis, IssueTime, choose_basis
 from toruscast.live.sources import is_late, next_known, present_of
-from toruscast.models.blend.blending import NO_RUN
 from toruscast.models.model import Forecast, Model
 
+NO_RUN = np.datetime64("NaT", "s")
 PATIENCE = timedelta(hours=3)
 """How long a station may be silent, by default, before the runs alone take over."""
 

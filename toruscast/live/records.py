@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from toruscast.circular.angles import Rows
 from toruscast.data.guidance import Guidance
-from toruscast.live.issuing import IssuedForecast
-from toruscast.models.blend.blending import NO_RUN
+from toruscast.live.issuing import NO_RUN, IssuedForecast
 
 FORECAST_RECORD = np.dtype(
     [

@@ -1,7 +1,12 @@
 """A typed client that speaks the service's own schemas, waits for jobs and retries safely."""
 
 from toruscast_service.client.client import Client
-from toruscast_service.client.columns import pair_columns, series_columns, series_from_frame
+from toruscast_service.client.columns import (
+    guidance_columns,
+    pair_columns,
+    series_columns,
+    series_from_frame,
+)
 from toruscast_service.client.transport import JobFailedError, RefusedError
 from toruscast_service.datasets.schemas import Corrections
 from toruscast_service.forecasters.schemas import ForecasterSettings
@@ -12,6 +17,7 @@ __all__ = [
     "ForecasterSettings",
     "JobFailedError",
     "RefusedError",
+    "guidance_columns",
     "pair_columns",
     "series_columns",
     "series_from_frame",

@@ -19,7 +19,11 @@ _LONGEST_PAUSE_SECONDS = 5
 
 
 class RefusedError(Exception):
-    """The service answered with an error."""
+    """The service answered with an error.
+
+    Attributes:
+        problem: Its `status`, and a `detail` that names the cause and the remedy.
+    """
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(f"{problem.status} {problem.title}: {problem.detail}")
@@ -27,7 +31,11 @@ class RefusedError(Exception):
 
 
 class JobFailedError(Exception):
-    """A job failed or was cancelled."""
+    """A job failed or was cancelled.
+
+    Attributes:
+        job: The job, with its `status` and `error`.
+    """
 
     def __init__(self, job: JobView) -> None:
         super().__init__(f"Job {job.id}: {job.error or job.status}")

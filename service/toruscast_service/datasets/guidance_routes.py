@@ -6,11 +6,13 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from toruscast.circular.angles import ANGLE_NAMES
 from toruscast.data.observations import as_instant
+from toruscast.io import GuidanceOptions
 from toruscast.records import UtcTime
-from toruscast_service.datasets import revisions, sent_rows
+from toruscast_service.datasets import revisions, sent_runs
 from toruscast_service.datasets.schemas import EditedDataset, StoredRuns
 from toruscast_service.datasets.sources import Source
 from toruscast_service.datasets.storage import DATASETS
+from toruscast_service.datasets.uploads import GuidanceUploadForm
 from toruscast_service.http import examples
 from toruscast_service.http.bodies import documented_body, read_body
 from toruscast_service.http.offload import LIGHT_ROWS
@@ -39,7 +41,18 @@ async def add_guidance(
     Fits, backtests and forecasters on the dataset use each run from the time that it is known.
     """
     known = await revisions.source_to_add_to(services, dataset_id, source)
-    sent = await read_body(request, services, sent_rows.read_runs, known)
+    sent = await read_body(request, services, sent_runs.read_json, known)
+    return await revisions.add_runs(services, dataset_id, source, sent)
+
+
+@router.post("/v1/datasets/{dataset_id}/guidance/{source}/upload")
+async def upload_guidance(
+    dataset_id: str, source: SourceName, form: GuidanceUploadForm, services: Using
+) -> EditedDataset:
+    """Add the runs in files, by the same rules. They are read as the source's earlier ones were."""
+    known = await revisions.source_to_add_to(services, dataset_id, source)
+    files, options = await form.sources(), form.narrowed(GuidanceOptions)
+    sent = await services.offload.run(sent_runs.read_files, files, options, known)
     return await revisions.add_runs(services, dataset_id, source, sent)
 
 

@@ -98,7 +98,8 @@ async def add_runs(services: Services, dataset_id: str, name: str, sent: SentRun
         if after.revision != before.revision:
             at_hand = observations.chunks | edit.chunks
             await forecasts.record_again(transaction, services.offload, after, runs, at_hand)
-        return EditedDataset(**dict(after.view()), **dict(counts))
+        view = dict(after.view()) | {"quality": sent.feed or after.quality}
+        return EditedDataset(**view, **dict(counts))
 
     async with services.turn(dataset_id):
         return await store.transact(revise)

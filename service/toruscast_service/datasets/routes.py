@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fastapi import APIRouter, Response
 
 from toruscast.io import Loaded, Quality, ReadOptions, read_file, require_dataset
-from toruscast_service.datasets import sent_rows
+from toruscast_service.datasets import sent_runs
 from toruscast_service.datasets import storage as datasets
 from toruscast_service.datasets.schemas import DatasetRequest, DatasetView
 from toruscast_service.datasets.sources import Source, SourceEdit, add_runs
@@ -78,7 +78,7 @@ def _read_json(body: bytes) -> _Intake:
     intake = _take_in(request.columns.load(), request.ttl)
     for name, columns in (request.guidance or {}).items():
         with inside(f"guidance.{name}"):
-            sent = sent_rows.runs_of(columns, Source())
+            sent = sent_runs.of_columns(columns, Source())
         intake.sources[name], _ = add_runs(name, Source(), sent, {}, intake.packed)
     return intake
 

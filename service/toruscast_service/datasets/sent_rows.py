@@ -1,4 +1,4 @@
-"""Read an append, a correction or runs, and refuse one that leaves its meaning open."""
+"""Read an append or a correction, and refuse one that leaves its meaning open."""
 
 from functools import partial, reduce
 from pathlib import Path
@@ -11,10 +11,8 @@ from toruscast.errors import InputError
 from toruscast.io import Loaded, ReadOptions, load_series, read_file, require_right_units
 from toruscast_service.datasets import feeds
 from toruscast_service.datasets.schemas import Append, AppendOptions, Corrections
-from toruscast_service.datasets.sources import SentRuns, Source
 from toruscast_service.datasets.storage import Dataset
 from toruscast_service.schemas.columns import require_stated_directions
-from toruscast_service.schemas.inputs import GuidanceColumns
 from toruscast_service.schemas.messages import parse
 from toruscast_service.schemas.outputs import with_angle_units
 from toruscast_service.storage import tables
@@ -88,13 +86,3 @@ def read_corrections(body: bytes, dataset: Dataset) -> Table:
     covariates = with_angle_units(covariates, dataset.data.angle_units)
     rows = tables.from_data(covariates) | tables.from_data(angles.data)
     return {name: rows[name] for name in rows if name in given or name not in ANGLE_NAMES}
-
-
-def read_runs(body: bytes, source: Source) -> SentRuns:
-    return runs_of(parse(GuidanceColumns, body), source)
-
-
-def runs_of(columns: GuidanceColumns, source: Source) -> SentRuns:
-    stated = columns.resolve(source.directions, columns.given)
-    directions = stated.model_dump(include={*columns.given})
-    return SentRuns(columns.load(None, source.delay, source.directions), columns.delay, directions)

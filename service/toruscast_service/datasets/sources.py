@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from toruscast.circular.angles import AngleName
 from toruscast.data.conventions import COMING_FROM, Direction, Directions
 from toruscast.data.guidance import Guidance
 from toruscast.data.merging import MergeCounts, merge_guidance
@@ -47,7 +48,7 @@ class SentRuns(NamedTuple):
     guidance: Guidance
     delay: timedelta | None
     """As stated with these runs."""
-    directions: dict[str, Direction]
+    directions: dict[AngleName, Direction]
     """The convention of each direction that was sent."""
     feed: Quality | None = None
 
@@ -71,8 +72,10 @@ def add_runs(
     remembered = {
         "hindcast": merged.hindcast,
         "delay": source.delay if sent.delay is None else sent.delay,
-        "directions": source.directions.model_copy(update=sent.directions),
-        "feed": sent.feed if sent.feed and (counts.added or not source.feed) else source.feed,
+        "directions": Directions.model_validate(
+            dict([*source.directions, *sent.directions.items()])
+        ),
+        "feed": sent.feed or source.feed,
     }
     # The same runs again must not be cut anew, or they would count as a change.
     if counts.added or counts.changed or (merged.known != stored.known).any():

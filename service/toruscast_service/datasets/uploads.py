@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from fastapi import Form, UploadFile
 from pydantic import Field, model_validator
 
-from toruscast.io import ReadOptions
+from toruscast.io import GuidanceOptions, ReadOptions
+from toruscast.records import Record
 from toruscast_service.datasets.schemas import AppendOptions
 from toruscast_service.schemas.common import Expiring
 
@@ -16,7 +17,7 @@ _BLOCK_BYTES = 2**19
 MAX_FILES = 100
 
 
-class Upload(ReadOptions):
+class Upload(Record):
     file: Annotated[list[UploadFile], Field(min_length=1, max_length=MAX_FILES)]
     """One file, or several to merge by time."""
 
@@ -50,13 +51,18 @@ class Upload(ReadOptions):
         return digest.hexdigest()
 
 
-class DatasetUpload(Upload, Expiring):
+class DatasetUpload(Upload, ReadOptions, Expiring):
     pass
 
 
-class AppendUpload(Upload, AppendOptions):
+class AppendUpload(Upload, ReadOptions, AppendOptions):
+    pass
+
+
+class GuidanceUpload(Upload, GuidanceOptions):
     pass
 
 
 DatasetUploadForm = Annotated[DatasetUpload, Form(media_type="multipart/form-data")]
 AppendUploadForm = Annotated[AppendUpload, Form(media_type="multipart/form-data")]
+GuidanceUploadForm = Annotated[GuidanceUpload, Form(media_type="multipart/form-data")]

@@ -21,7 +21,7 @@ EXAMPLES = [
 def ids(stack):
     dataset = create_dataset(stack.http, series=examples.SERIES)
     model = fit(stack.http, dataset=dataset, lead="PT6H")["model_id"]
-    return {"dataset_id": dataset, "model_id": model, "name": "example"}
+    return {"dataset_id": dataset, "model_id": model, "name": "example", "source": "ecmwf"}
 
 
 def test_the_committed_contract_is_the_one_served(http):

@@ -29,7 +29,7 @@ def page(stack):
         yield opened
 
 
-def execute(page, operation, path_value):
+def execute(page, operation, path_value, content=FILE):
     """Send a form with only its path and file filled in. Gives the answer."""
     form = page.locator(f".opblock[id$='-{operation}']")
     form.locator(".opblock-summary-control").dispatch_event("click")
@@ -38,7 +38,7 @@ def execute(page, operation, path_value):
     for field in (typed := form.locator("tr[data-param-in=path] input").all()):
         field.fill(path_value)
     for field in form.locator("input[type=file]").all():
-        field.set_input_files({"name": "buoy.csv", "mimeType": "text/csv", "buffer": FILE})
+        field.set_input_files({"name": "buoy.csv", "mimeType": "text/csv", "buffer": content})
     # The page takes a value in only after a pause in the typing.
     page.wait_for_timeout(400 if typed else 0)
     with page.expect_response("**/v1/**") as answer:
@@ -54,6 +54,12 @@ def test_the_upload_forms_do_what_a_bare_upload_does(http, page):
     assert (created["phi_direction"], created["end"]) == ("to", "2024-03-14T00:00:00Z")
     appended = execute(page, "append_file", created["id"]).json()
     assert (appended["unchanged"], appended["revision"]) == (14, 1)
+
+    run = b"issued,valid,wind_direction\n2024-03-13T00:00Z,2024-03-14T00:00Z,200\n"
+    path = f"/v1/datasets/{bare['id']}/guidance/{bare['id']}"
+    bare_source = ok(http.post(f"{path}/upload", files={"file": run}))["guidance"][bare["id"]]
+    sent = execute(page, "upload_guidance", created["id"], run).json()
+    assert sent["guidance"] == {created["id"]: bare_source}
 
 
 def test_no_other_form_adds_anything_to_its_example(http, page):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.service.requests import create_dataset, fit, ok, rows, series
+from tests.service.requests import create_dataset, fit, ok, rows, runs, series
 from tests.service.stack import WAIT, serving
 
 CONTRACT = Path(__file__).parents[3] / "openapi/openapi.json"
@@ -26,7 +26,9 @@ def real_resources(http):
     ok(http.get(f"/v1/jobs/{job}", headers=WAIT))
     ok(http.post(f"/v1/datasets/{dataset}/observations", json=feed))
     model = fit(http, dataset=dataset, lead="PT1H")["model_id"]
-    return {"dataset_id": dataset, "model_id": model, "job_id": job, "name": "fuzzed"}
+    ok(http.post(f"/v1/datasets/{dataset}/guidance/fuzzed", json=runs(10)))
+    names = {"name": "fuzzed", "source": "fuzzed"}
+    return {"dataset_id": dataset, "model_id": model, "job_id": job} | names
 
 
 def test_schemathesis_finds_nothing(tmp_path):

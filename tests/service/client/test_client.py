@@ -2,13 +2,18 @@ import threading
 from contextlib import contextmanager
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import toruscast
+from tests.service.replay import observations, runs
 from tests.service.requests import LONG_STUDY, TRUTH, arc_between, equation_4_1
+from toruscast.data.examples import example_guidance, example_guidance_csv, example_series
+from toruscast.io import GuidanceOptions
+from toruscast.plots import PlotKind
 from toruscast_service.client import (
     Client,
     Corrections,
@@ -152,3 +157,36 @@ def test_a_request_whose_answer_is_lost_creates_one_resource(http):
     with unreliable_proxy(http) as (url, answers), Client(url) as client:
         dataset = client.upload(toruscast.example_ndbc(days=2))
     assert [answer.json()["id"] for answer in answers] == [dataset.id] * 3
+
+
+def test_runs_and_neighbours_go_through_the_client(client):
+    weather = example_series(12, seed=3)
+    guidance, rows = example_guidance(weather), observations(weather)
+    dataset = client.create_dataset(rows).id
+    assert client.add_guidance(dataset, "a.b", runs(guidance)).added == len(guidance)
+    options = GuidanceOptions(delay="PT6H")
+    client.upload_guidance(dataset, "file", example_guidance_csv(guidance), options)
+    sent, read = (client.guidance(dataset, source) for source in ("a.b", "file"))
+    assert sent.known == read.known
+    assert arc_between(sent.theta, read.theta).max() < 1e-6
+
+    client.trim_guidance(dataset, "a.b", sent.issued[-1])
+    client.delete_guidance(dataset, "file")
+    assert {name: s.runs for name, s in client.dataset(dataset).guidance.items()} == {"a.b": 1}
+
+    inputs = {"guidance": {"ecmwf": runs(guidance)}, "neighbours": {"a": dataset, "b": rows}}
+    model = client.fit(rows, toruscast.FitOptions(lead="PT3H", model="anchored"), **inputs)
+    assert (
+        client.predict_series(model.model_id, rows, **inputs).runs["ecmwf"][-1] == sent.issued[-1]
+    )
+
+
+def test_fixed_parameters_and_signed_angles(client):
+    x = np.random.default_rng(1).uniform(0, 360, (2, 60))
+    data = pair_columns(*x, *equation_4_1(*x, **TRUTH | {"eta": 1}), units="degrees")
+    options = toruscast.FitOptions(fixed={"eta": 1}, standard_errors=False)
+    model = client.fit(data, options)
+    assert (model.parameters.eta, model.parameters.b3) == (1, pytest.approx(TRUTH["b3"], abs=1e-3))
+    kind = get_args(PlotKind)[0]
+    plain, signed = (client.plot(model.model_id, kind, signed=s) for s in (False, True))
+    assert plain != signed

@@ -184,3 +184,28 @@ def test_a_covariate_that_is_a_direction_keeps_its_unit(http):
     for units, expected in (("degrees", [90, 180]), ("radians", [np.pi / 2, np.pi])):
         stored = ok(http.get(path, params={"units": units}))["covariates"]["current_direction"]
         assert stored[-2:] == pytest.approx(expected)
+
+
+def table(header, issued, *directions):
+    """A file of one run, with a row an hour from its issue time."""
+    lines = (f"2024-12-31T{issued + hour:02}:00,{d},7" for hour, d in enumerate(directions))
+    return "\n".join([header, *lines]).encode()
+
+
+def test_files_are_read_as_the_earlier_ones_of_their_source(http, dataset):
+    def upload(*files, **form):
+        parts = [("file", content) for content in files]
+        return http.post(f"{dataset}/guidance/own/upload", files=parts, data=form)
+
+    header = "time,alpha,beta"
+    first = {"theta": "alpha", "theta_direction": "to", "delay": "PT2H"}
+    issued = "2024-12-31T00:00Z,2024-12-31T06:00Z"
+    ok(upload(table(header, 0, 10, 20), table(header, 6, 30), issued=issued, **first))
+    ok(upload(table(header, 12, 40), issued="2024-12-31T12:00Z"))
+    other_layout = table("time,wind_direction,wind_speed", 18, 50)
+    assert "theta_direction" in problem(upload(other_layout, issued="2024-12-31T18:00Z"))
+    ok(upload(other_layout, issued="2024-12-31T18:00Z", theta_direction="from"))
+
+    stored = ok(http.get(f"{dataset}/guidance/own"))
+    assert stored["theta"] == pytest.approx([190, 200, 210, 220, 50])
+    assert [time[11:13] for time in stored["known"]] == ["02", "02", "08", "14", "20"]

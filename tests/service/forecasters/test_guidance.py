@@ -1,10 +1,13 @@
 """Live forecasts with a weather model's runs and with neighbours."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from math import radians
 
 import pytest
 
 from tests.service.forecasters.station import FEED, HELD_BACK, NOW
+from tests.service.replay import replay
 from tests.service.requests import (
     arc_between,
     create_dataset,
@@ -17,6 +20,10 @@ from tests.service.requests import (
     stamp,
 )
 from tests.service.stack import eventually
+from toruscast import BacktestOptions, run_backtest
+from toruscast.data.examples import example_guidance, example_series
+from toruscast.data.observations import as_datetime
+from toruscast_service.client import Client
 
 RUNS = runs(33, seed=4, end=NOW)
 HOUR = NOW.replace(minute=0, second=0, microsecond=0)
@@ -28,8 +35,8 @@ def post(station, body, source="ecmwf"):
 
 def steady_run(issued, degrees, **more):
     valid = [stamp(issued + timedelta(hours=hours)) for hours in range(25)]
-    body = {"units": "degrees", "issued": stamp(issued), "valid": valid, "delay": "PT0S"}
-    return body | {"theta": [degrees % 360] * 25} | more
+    body = {"units": "radians", "issued": stamp(issued), "valid": valid, "delay": "PT0S"}
+    return body | {"theta": [radians(degrees % 360)] * 25} | more
 
 
 def notes(station):
@@ -178,3 +185,26 @@ def test_the_age_of_the_data_leaves_out_stuck_values(stack, station):
     buoy = station(model="anchored", leads=["PT1H"])
     buoy.push(HELD_BACK, theta=[123] * HELD_BACK)
     assert stack.metric("data_age_seconds", forecaster=buoy.name) >= HELD_BACK * 3600
+
+
+def test_a_replay_scores_as_its_backtest_does(stack):
+    weather = example_series(33, seed=9)
+    weather = replace(weather, guidance={"ecmwf": example_guidance(weather)})
+    options = BacktestOptions(
+        leads=["PT6H"],
+        model="anchored",
+        window="P30D",
+        step="P1D",
+        start=as_datetime(weather.time[-36]),
+    )
+    with Client(stack.url) as client:
+        (live,) = replay(client, "replayed", weather, options).leads
+        client.delete("forecasters", "replayed")
+    (tested,) = run_backtest(weather, options).leads
+    for ours, theirs in zip(
+        live.guidance["ecmwf"].both, tested.guidance["ecmwf"].both, strict=True
+    ):
+        assert ours.rows == theirs.rows > 20
+        assert ours.mae == pytest.approx(theirs.mae, abs=0.01)
+        assert ours.raw.reference_mae == pytest.approx(theirs.raw.reference_mae)
+        assert ours.persistence.reference_mae == pytest.approx(theirs.persistence.reference_mae)

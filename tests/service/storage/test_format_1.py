@@ -7,6 +7,7 @@ import redis
 
 from tests.service.format_1.make import FOLDER
 from tests.service.stack import outside_redis, serving
+from toruscast_service.client import Client
 
 
 def read_lines(name):
@@ -52,3 +53,16 @@ def test_its_models_still_have_their_rows(http):
     assert {model["model"] for model in models} == {"mobius", "anchored"}
     for model in models:
         assert http.get(f"/v1/models/{model['model_id']}/diagnostics").json()["residuals"]
+
+
+def test_the_client_reads_its_jobs_and_forecasts(http):
+    with Client(str(http.base_url)) as client:
+        results = [client.wait(job.id) for job in client.jobs()]
+        assert {type(result).__name__ for result in results} >= {
+            "MobiusView",
+            "AnchoredView",
+            "Version",
+        }
+        for forecaster in client.forecasters():
+            assert client.forecast(forecaster.name).version == forecaster.version
+            assert client.verification(forecaster.name).leads
