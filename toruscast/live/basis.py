@@ -49,8 +49,10 @@ class Basis:
         """How long the station's next report of every direction usually takes, at most."""
         return _usual_step(self.series.time[self.series.complete])
 
-    def observed_until(self, direction: AngleName) -> np.datetime64 | None:
-        return _newest_values(self.series, (direction,)).get(direction)
+    @property
+    def observed_until(self) -> dict[AngleName, np.datetime64]:
+        """When each of its directions last had a usable value."""
+        return _newest_values(self.series, self.directions)
 
     @property
     def issue_times(self) -> list[IssueTime]:

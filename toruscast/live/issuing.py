@@ -1,6 +1,6 @@
 """The forecast to issue now: every lead, from the newest usable observation and the runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -71,44 +71,49 @@ class LatestForecast:
         patience: timedelta = PATIENCE,
     ) -> "LatestForecast":
         """As of `now`. Without that, from what was known at the newest observation."""
-        guidance = basis.series.guidance
+        guidance, newest = basis.series.guidance, basis.survivor or basis.complete
+        if not guidance or now is None or newest is None:
+            complete, survivor = (
+                issue(models, basis.series, when, level) if when else None
+                for when in (basis.complete, basis.survivor)
+            )
+            return cls(complete, survivor, (), basis.changes_at)
 
-        def issued(
-            when: IssueTime | None, silent: Sequence[AngleName] = ()
-        ) -> IssuedForecast | None:
-            if when is None:
-                return None
-            renew = guidance and now is not None
-            series = basis.series.renewed(when.time, now) if renew else basis.series  # type: ignore[arg-type]
-            return issue(models, series, when, level, silent)
+        def renewed(when: IssueTime, silent: Sequence[AngleName] = ()) -> IssuedForecast:
+            return issue(models, basis.series.renewed(when.time, now), when, level, silent)
 
-        if not guidance or now is None or basis.complete is None:
-            return cls(issued(basis.complete), issued(basis.survivor), (), basis.changes_at)
-
-        newest, present = basis.survivor or basis.complete, present_of(guidance, now)
+        present = present_of(guidance, now)
         silent_from = newest.time + max(np.timedelta64(patience, "s"), basis.usual_step)
-        every = _directions(models)
-        complete = survivor = None
-        if (
-            present
-            and present.time > newest.time
-            and (now if present.is_live else present.time) > silent_from
-        ):
-            complete = issued(IssueTime(present.time, ()), every)
-        if not (complete and complete.from_runs_alone):
-            complete = issued(newest, [name for name in every if name not in newest.directions])
-        if complete and complete.from_runs_alone:
-            lacking = [name for name in basis.directions if name not in complete.directions]
-            if lacking and (time := basis.observed_until(lacking[0])) is not None:
-                survivor = issued(IssueTime(time, (lacking[0],)))
-        elif basis.survivor:
-            complete, survivor = issued(basis.complete), complete
-
+        starts = [newest]
+        if present and present.time > newest.time and present.clock > silent_from:
+            starts.insert(0, IssueTime(present.time, ()))
+        complete, survivor = _with_runs(basis, starts, _directions(models), renewed)
         moment = max(newest.time, present.time) if present else newest.time
         late = tuple(name for name, runs in guidance.items() if is_late(runs, moment, now))
         next_hour = (now.astype("datetime64[h]") + 1).astype("datetime64[s]")
         changes = basis.changes_at, next_known(guidance, now), silent_from + 1, next_hour
         return cls(complete, survivor, late, min(t for t in changes if t is not None and t > now))
+
+
+def _with_runs(
+    basis: Basis,
+    starts: Sequence[IssueTime],
+    directions: tuple[AngleName, ...],
+    issue_at: Callable[..., IssuedForecast],
+) -> tuple[IssuedForecast, IssuedForecast | None]:
+    """From the first start at which runs stand in for a silent direction, or else as without runs.
+
+    A direction that those runs do not give is the survivor.
+    """
+    for start in starts:
+        forecast = issue_at(start, [name for name in directions if name not in start.directions])
+        if forecast.from_runs_alone:
+            observed = basis.observed_until.items()
+            left = [
+                IssueTime(t, (name,)) for name, t in observed if name not in forecast.directions
+            ]
+            return forecast, issue_at(left[0]) if left else None
+    return (issue_at(basis.complete), forecast) if basis.survivor else (forecast, None)
 
 
 def latest_forecast(
@@ -156,12 +161,14 @@ def issue(
             observed[row] = history.angles[row][history.angles.having([name])][-1]
 
     def predict(model: Model) -> Forecast:
-        forecast = model.predict(history, level=level, partial=True, at=at)
-        if not (np.isnan(forecast.angles) > np.isnan(observed)).any():
-            return forecast
-        # This model, as `mobius` does, wants both directions on one row.
-        filled = np.hstack([np.array(history.angles)[:, :-1], observed])
-        return model.predict_newest(replace(history, angles=Angles(*filled)), level=level)
+        forecast: Forecast = model.predict(history, level=level, partial=True, at=at)
+        if (np.isnan(forecast.angles) > np.isnan(observed)).any():
+            # This model, as `mobius` does, wants both directions on one row.
+            filled = Angles(*np.hstack([np.array(history.angles)[:, :-1], observed]))
+            forecast = model.predict(
+                replace(history, angles=filled), level=level, partial=True, at=at
+            )
+        return forecast
 
     forecasts = [predict(model) for model in models]
     angles = np.concatenate([forecast.angles for forecast in forecasts], axis=1)

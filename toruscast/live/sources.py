@@ -15,8 +15,8 @@ class Present(NamedTuple):
     """The time that the runs alone would forecast from."""
 
     time: np.datetime64
-    is_live: bool
-    """False where no known run reaches the clock's hour, as in a replay of old data."""
+    clock: np.datetime64
+    """The real time; or `time`, where no known run reaches that, as in a replay of old data."""
 
 
 def present_of(guidance: Mapping[str, Guidance], now: np.datetime64) -> Present | None:
@@ -24,9 +24,9 @@ def present_of(guidance: Mapping[str, Guidance], now: np.datetime64) -> Present 
     hour = now.astype("datetime64[h]").astype("datetime64[s]")
     known = [runs.take(runs.known <= now) for runs in guidance.values()]
     if any((runs.valid > hour).any() for runs in known):
-        return Present(hour, is_live=True)
+        return Present(hour, now)
     arrivals = [runs.known.max() for runs in known if len(runs) and not runs.hindcast]
-    return Present(max(arrivals), is_live=False) if arrivals else None
+    return Present(max(arrivals), max(arrivals)) if arrivals else None
 
 
 def next_known(guidance: Mapping[str, Guidance], now: np.datetime64) -> np.datetime64 | None:

@@ -15,7 +15,7 @@ def on_sensors(dataset: Dataset, basis: Basis, latest: LatestForecast) -> Iterat
     labels, complete = dict(dataset.data.labels), latest.complete
     alone = complete.from_runs_alone if complete else ()
     for name in alone:
-        since = basis.observed_until(name)
+        since = basis.observed_until.get(name)
         yield (
             f"The station is silent on {labels[name]}{'' if since is None else f' since {since}Z'}"
             ", so that is forecast from the runs alone, with their own arcs."

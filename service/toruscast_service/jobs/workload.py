@@ -1,7 +1,7 @@
 """How much work a fit is: which lane it takes, and whether it is too much."""
 
 from toruscast.errors import InputError
-from toruscast.models.options import FitOptions, ModelOptions
+from toruscast.models.options import ModelOptions
 from toruscast_service.storage.broker import Lane
 from toruscast_service.storage.snapshots import Snapshot
 
@@ -19,9 +19,7 @@ def of_fit(rows: int, options: ModelOptions, data: Snapshot) -> float:
     searches = (1 + options.bootstrap) * (1 + (options.starts or 0) / _STARTS_PER_FIT)
     blends = _SOURCE_WORK * len(data.guidance) + _NEIGHBOUR_WORK * len(data.neighbours)
     blends *= "anchored" in options.candidates
-    return (searches + blends) * (rows + _OVERHEAD_ROWS) + _refits_for_errors(
-        rows, options, data
-    ) * rows
+    return (searches + blends) * (rows + _OVERHEAD_ROWS)
 
 
 def lane_for(work: float) -> Lane:
@@ -31,17 +29,6 @@ def lane_for(work: float) -> Lane:
 def require_bearable(work: float) -> None:
     if work > MAX_WORK:
         raise InputError(
-            f"This is {work / MAX_WORK:.1f} times the work that one job may do; ask for fewer "
-            "`bootstrap` resamples or `starts`, fit fewer rows or less often, or, in a `mobius` "
-            "fit, set `standard_errors` to false."
+            f"This is {work / MAX_WORK:.1f} times the work that one job may do; "
+            "ask for fewer `bootstrap` resamples or `starts`, or fit fewer rows or less often."
         )
-
-
-def _refits_for_errors(rows: int, options: ModelOptions, data: Snapshot) -> int:
-    """Those that `mobius` runs where its quick errors would mislead. `auto` on a series seldom
-    ends in `mobius`."""
-    is_mobius = options.candidates == ("mobius",) or (
-        options.model == "auto" and data.shape == "pairs"
-    )
-    unasked = isinstance(options, FitOptions) and options.standard_errors and not options.bootstrap
-    return min(max(100_000 // rows, 20), 50) if is_mobius and unasked else 0
