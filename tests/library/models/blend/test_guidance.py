@@ -129,7 +129,7 @@ def test_two_sources_beat_one_and_either_may_be_missing(model):
     assert (scored(both, station(good=GOOD, second=second))[0] < 0.95 * one).all()
     error, coverage = scored(both, station(second=second))
     assert (error < 1.15 * one).all()
-    assert coverage == pytest.approx(0.9, abs=0.045)
+    assert coverage.mean() == pytest.approx(0.9, abs=0.045)
 
 
 def test_runs_of_the_wind_inform_the_waves(alone):
