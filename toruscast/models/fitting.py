@@ -21,7 +21,7 @@ _ANY_MODEL: TypeAdapter[AnyModel] = TypeAdapter(AnyModel)
 _DEFAULTS = FitOptions()
 
 # Seven parameters settle on few rows.
-_MOBIUS_FOLD_ROWS, _MOBIUS_SCOUT_ROWS = 1000, 256
+_MOBIUS_FOLD_ROWS = 1000
 # In a series, a narrow win by `mobius` does not last once the season moves on, and `mobius` has no
 # persistence to fall back on.
 _SERIES_HANDICAP = 1.05
@@ -111,7 +111,7 @@ def _mobius_held_out(pairs: Pairs, options: FitOptions, progress: Progress) -> l
         return []
     samples = [sample(pairs.take(rows), options.seed, _MOBIUS_FOLD_ROWS) for rows in folds.training]
     options = options.model_copy(update={"starts": None})
-    optima = search_many(samples, options, progress, scout_rows=_MOBIUS_SCOUT_ROWS)
+    optima = search_many(samples, options, progress, quick=True)
     forecast = np.empty((2, len(pairs)))
     for fold, optimum in enumerate(optima):
         rows = folds.block == fold

@@ -17,7 +17,7 @@ from toruscast.progress import Progress
 NOISE = 1e-9
 """Single precision cannot tell a loss below this from zero."""
 
-_ROUGH_TOLERANCE, _FINE_TOLERANCE = 3e-4, 1e-10
+_ROUGH_TOLERANCE = 3e-4
 _FINE_STEPS = 100
 # A descent may trail the best by this share, which shrinks with every step.
 _FIRST_LAG, _LAG_DECAY, _LAST_LAG = 0.12, 0.65, 0.002
@@ -80,9 +80,9 @@ class Descent:
 
         return self._descend(columns, guesses, _ROUGH_TOLERANCE, steps, contenders, until)
 
-    def polish(self, columns: Reals, guesses: Guesses) -> Descended:
+    def polish(self, columns: Reals, guesses: Guesses, tolerance: float) -> Descended:
         """Take guesses that are near their minima all the way there."""
-        return self._descend(columns, guesses, _FINE_TOLERANCE, _FINE_STEPS, None, until=1)
+        return self._descend(columns, guesses, tolerance, _FINE_STEPS, None, until=1)
 
     def _descend(
         self,

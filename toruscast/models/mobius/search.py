@@ -33,6 +33,16 @@ _TIE, _REACHED, _WORTH_HOPS, _WORTH_RESUMING = 1e-6, 1e-3, 0.03, 0.05
 Count = Annotated[Integer, Field(ge=0, lt=2**53)]
 
 
+class _Effort(NamedTuple):
+    scout_rows: int
+    """The starts race on this many rows, and only the best go on to all of them."""
+    tolerance: float
+    """The last descent stops once a step promises less than this share of the loss."""
+
+
+_THOROUGH, _QUICK = _Effort(SCOUT_ROWS, 1e-10), _Effort(256, 1e-5)
+
+
 class SearchReport(Record):
     """How the search went."""
 
@@ -97,7 +107,7 @@ def search_many(
     options: ModelOptions,
     progress: Progress = no_progress,
     *,
-    scout_rows: int = SCOUT_ROWS,
+    quick: bool = False,
 ) -> list[Optimum]:
     """`search` for each sample, in batches. Small samples cost under half as much this way.
 
@@ -105,8 +115,8 @@ def search_many(
         samples: Sets of complete pairs, in radians.
         options: As for `search`.
         progress: Called with the share of the work that is done.
-        scout_rows: The starts race on this many rows, and only the best go on to all of them.
-            Fewer are quicker, and more often end in a minimum next to the lowest.
+        quick: Race the starts on fewer rows, and stop sooner. One search in eight then ends next
+            to the lowest minimum, which does not matter to a held-out error.
 
     Returns:
         An optimum for each sample.
@@ -119,7 +129,7 @@ def search_many(
     for first in range(0, len(samples), size):
         batch = samples[first : first + size]
         share = stage(progress, first / len(samples), (first + len(batch)) / len(samples))
-        optima += _search_batch(batch, options, share, scout_rows)
+        optima += _search_batch(batch, options, share, _QUICK if quick else _THOROUGH)
     return optima
 
 
@@ -129,9 +139,9 @@ def _constrains(options: ModelOptions) -> bool:
 
 
 def _search_batch(
-    batch: Sequence[Pairs], options: ModelOptions, progress: Progress, scout_rows: int
+    batch: Sequence[Pairs], options: ModelOptions, progress: Progress, effort: _Effort
 ) -> list[Optimum]:
-    batch = [_shuffled(pairs, options.seed, scout_rows) for pairs in batch]
+    batch = [_shuffled(pairs, options.seed, effort.scout_rows) for pairs in batch]
     cuts = [
         (group, cut)
         for group, pairs in enumerate(batch)
@@ -144,8 +154,8 @@ def _search_batch(
     held = Constraints(fixed_values(options), samples.centres)
     groups = np.array([group for group, _ in cuts])
     descent = Descent(loss_of(options), groups, progress, held if _constrains(options) else None)
-    scouts = _scout(descent, samples, options, scout_rows)
-    final, origin = _refine(descent, samples, scouts, scout_rows)
+    scouts = _scout(descent, samples, options, effort.scout_rows)
+    final, origin = _refine(descent, samples, scouts, effort)
     ranked, ends, _ = scouts.take(np.argsort(scouts.value))
     excess = ends / (descent.lowest(scouts)[groups[ranked.sample]] + NOISE) - 1
     parameters, others = held.parameters(final.guesses), held.parameters(ranked)
@@ -201,10 +211,11 @@ def _scout(descent: Descent, samples: Samples, options: ModelOptions, rows: int)
 
 
 def _refine(
-    descent: Descent, samples: Samples, scouts: Descended, rows: int
+    descent: Descent, samples: Samples, scouts: Descended, effort: _Effort
 ) -> tuple[Descended, Members]:
     """Follow ever fewer minima on ever more rows. Also gives the scout that each began as."""
-    found, origin, count = scouts, np.arange(len(scouts.value)), 8
+    found, origin = scouts, np.arange(len(scouts.value))
+    rows, count = effort.scout_rows, 8
     while rows < samples.rows:
         leaders = descent.leaders(found, count, _margin(rows, samples))
         rows, count, origin = 8 * rows, 3, origin[leaders]
@@ -216,7 +227,8 @@ def _refine(
             until=0.6 + 0.2 * min(1, rows / samples.rows),
         )
     leaders = descent.leaders(found, 1, _REACHED)
-    return descent.polish(samples.columns, found.guesses.take(leaders)), origin[leaders]
+    final = descent.polish(samples.columns, found.guesses.take(leaders), effort.tolerance)
+    return final, origin[leaders]
 
 
 def _winners(descent: Descent, final: Descended) -> Members:

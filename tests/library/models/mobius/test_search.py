@@ -1,5 +1,6 @@
 import json
 import tracemalloc
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,9 @@ import pytest
 from scipy.optimize import minimize
 
 from toruscast.circular.angles import TURN, Angles, difference, wrap
+from toruscast.data.examples import example_series
 from toruscast.data.observations import Pairs
+from toruscast.data.pairing import pair
 from toruscast.models.losses import Loss
 from toruscast.models.mobius import (
     MobiusModel,
@@ -21,7 +24,7 @@ from toruscast.models.mobius.branch_cut import emptiest_arc
 from toruscast.models.mobius.chart import Guesses
 from toruscast.models.mobius.objective import Samples, evaluate
 from toruscast.models.mobius.starts import papers_starts
-from toruscast.models.options import FitOptions
+from toruscast.models.options import FitOptions, ModelOptions
 from toruscast.models.training import Training
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -77,6 +80,15 @@ def test_the_objective_has_the_value_and_gradient_of_the_loss(name):
     assert there.value[0] == pytest.approx(loss(0), rel=1e-12)
     expected = [(loss(step) - loss(-step)) / 2e-6 for step in 1e-6 * np.eye(7)]
     np.testing.assert_allclose(there.gradient[0], expected, atol=1e-8)
+
+
+def test_a_quick_search_ends_at_or_next_to_the_lowest_minimum():
+    samples = [pair(example_series(40, seed), timedelta(hours=6)) for seed in range(4)]
+    quick, thorough = (
+        [optimum.loss for optimum in search_many(samples, ModelOptions(), quick=each)]
+        for each in (True, False)
+    )
+    assert quick == pytest.approx(thorough, rel=0.01)
 
 
 def test_the_papers_parameters_survive_the_searchs_coordinates():
