@@ -1,4 +1,4 @@
-"""Start the service, take generated buoy data from upload to forecast over HTTP, and stop."""
+"""Start the service, take a generated buoy and model runs to a forecast over HTTP, and stop."""
 
 import socket
 import subprocess
@@ -7,7 +7,8 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from toruscast import FitOptions, example_ndbc
+from toruscast import FitOptions, GuidanceOptions, example_guidance, example_ndbc, read_file
+from toruscast.data.examples import EXAMPLE_DELAY, example_guidance_csv
 from toruscast_service.client import Client, ForecasterSettings
 
 OUTPUT = Path("demo-output")
@@ -32,21 +33,31 @@ def main() -> None:
 
 
 def tour(client: Client) -> None:
-    dataset = client.upload(example_ndbc(days=120, end=datetime.now(UTC)))
+    buoy = example_ndbc(days=120, end=datetime.now(UTC))
+    dataset = client.upload(buoy)
     print(f"\nUploaded {dataset.rows:,} hourly rows of generated buoy data.")
 
     paper = client.fit(dataset.id, FitOptions(lead=LEADS[1], model="mobius"))
     print(f"\nThe paper's model at 6 hours: loss {paper.loss:.4f}")
     print("  " + "  ".join(f"{name} {value:.3f}" for name, value in paper.parameters))
 
+    alone = client.fit(dataset.id, FitOptions(lead=LEADS[1]))
+
+    runs = example_guidance_csv(example_guidance(read_file(buoy).data))
+    client.upload_guidance(dataset.id, "example", runs, GuidanceOptions(delay=EXAMPLE_DELAY))
+    print("\nUploaded generated weather model runs. They show the method, and not a real gain.")
     best = client.fit(dataset.id, FitOptions(lead=LEADS[1]))
-    print(f"\n{'Held-out error':16}{'waves':>8}{'wind':>8}")
-    for name, error in (
-        ("persistence", best.validation.persistence),
-        (paper.model, paper.validation.error),
-        (best.model, best.validation.error),
+    raw = [scores.raw.reference_mae for scores in best.validation.guidance["example"].both]
+
+    print(f"\n{'Held-out error at 6 hours':26}{'waves':>8}{'wind':>8}")
+    for name, (waves, wind) in (
+        ("persistence", best.validation.persistence.both),
+        ("the paper's model", paper.validation.error.both),
+        ("the buoy alone", alone.validation.error.both),
+        ("the raw runs", raw),
+        ("the buoy with the runs", best.validation.error.both),
     ):
-        print(f"  {name:14}{error.phi:7.1f}°{error.theta:7.1f}°")
+        print(f"  {name:24}{waves:7.1f}°{wind:7.1f}°")
 
     settings = ForecasterSettings(dataset=dataset.id, leads=LEADS, schedule="0 3 * * *")
     client.wait(client.put_forecaster("demo", settings).refit_job)
