@@ -12,8 +12,8 @@ import xarray as xr
 
 from benchmarks.harness import duration, print_table, timed
 from toruscast.circular.angles import from_radians
-from toruscast.data.examples import example_series
-from toruscast.io import load_angles, load_series, read_file, read_frame
+from toruscast.data.examples import example_guidance, example_guidance_csv, example_series
+from toruscast.io import load_angles, load_series, read_file, read_frame, read_guidance
 
 SIZES = (90, 2_000, 350_000)
 OTHER_COLUMNS = ("GST", "DPD", "APD", "ATMP", "WTMP", "DEWP", "VIS", "TIDE")
@@ -106,10 +106,18 @@ def frame_rows() -> Iterator[list[str]]:
         yield [name, f"{len(frame):,}", duration(timed(partial(read_frame, columns), 200)[0])]
 
 
+def guidance_rows() -> Iterator[list[str]]:
+    year = example_guidance(example_series(days=365))
+    for name, runs in (("One run", year.take(slice(year.run_starts[1]))), ("A year", year)):
+        content = example_guidance_csv(runs)
+        yield [name, f"{len(runs):,}", duration(timed(partial(read_guidance, content), 5)[0])]
+
+
 def main() -> None:
     header = ["Rows", "Toruscast", "Bare call", "Speed-up"]
     print_table("Lists", ["Call", *header], list_rows())
     print_table("Frames", ["Columns", "Rows", "Toruscast"], frame_rows())
+    print_table("Guidance in CSV", ["Runs", "Rows", "Toruscast"], guidance_rows())
     print_table("Files", ["Format", *header], file_rows())
 
 

@@ -106,6 +106,14 @@ def test_a_file_for_each_run_and_for_each_component():
     assert rows(read(halves)) == [(issued, valid, 225) for issued, valid, _ in TWO_RUNS]
 
 
+def test_merged_cells_continue_the_issue_time_but_one_blank_does_not():
+    header, *lines = table("issued,valid,wdir", "{issued},{valid},{wind}").splitlines()
+    blank = [line[line.index(b",") :] for line in lines]
+    assert rows(read(b"\n".join([header, lines[0], blank[1], lines[2], blank[3]]))) == TWO_RUNS
+    loaded = read(b"\n".join([header, *lines[:2], blank[2], lines[3]]))
+    assert loaded.quality.left_out == {"no_time": 1}
+
+
 def test_a_title_can_give_the_issue_time():
     content = f"# Issued: {START}Z\ntime,wdir\n{at(6)},10\n".encode()
     assert rows(read(content)) == [(0, 6, 10)]

@@ -1,12 +1,12 @@
 """GRIB, through cfgrib, which is an optional extra."""
 
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import xarray as xr
 
-from toruscast.data.limits import limit_unpacked
 from toruscast.errors import InputError
 from toruscast.io.formats.damage import blaming_the_file
 from toruscast.io.formats.netcdf import dataset_table
@@ -35,16 +35,21 @@ def grib_tables(content: bytes, options: ReadOptions) -> list[Table]:
             dataset[[name for name, field in dataset.items() if name in named or _is_usual(field)]]
             for dataset in cfgrib.open_datasets(str(path), {"indexpath": "", "errors": "raise"})
         ]
-        limit_unpacked(sum(group.nbytes for group in groups))
-        groups = [group.load() for group in groups if group.data_vars]
-    if not groups:
+        tables = [_at_the_point(group, options) for group in groups if group.data_vars]
+    if not tables:
         raise InputError(
             "The GRIB file has no wave direction and no wind at 10 m; send one that has, or set "
             "phi or theta to a field's name."
         )
-    for group in groups:
-        _require_true_north(group)
-    return [dataset_table(group, options, runs=True) for group in groups]
+    return tables
+
+
+def _at_the_point(fields: xr.Dataset, options: ReadOptions) -> Table:
+    """Read at once, so that neither the file nor its grids are kept."""
+    _require_true_north(fields)
+    table = dataset_table(fields, options, runs=True)
+    body = table.read([c for c in table.headings if c.role or c.name in fields.data_vars])
+    return replace(table, read=lambda _: body, facts=table.facts._replace(zone="UTC"))
 
 
 def _is_usual(field: xr.DataArray) -> bool:

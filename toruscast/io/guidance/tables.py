@@ -49,14 +49,15 @@ def extract_runs(
         selection = select_series(columns.others, request, timed=columns.has_valid)
     if not selection.measured:
         return Extract({}, reader.account, unread=table.headings)
-    rows = _of_the_model(reader.station_rows(selection, columns.wanted), columns, options)
+    rows = _continued(reader.station_rows(selection, columns.wanted), columns)
+    rows = _of_the_model(rows, columns, options)
     if columns.has_valid:
         with _about("valid"):
             rows = reader.with_times(rows, "valid", selection.time)
     if columns.issued:
         with _about("issued"):
             rows = reader.with_times(rows, "issued", columns.issued)
-    elif stamp := stated or table.facts.issued:
+    elif stamp := stated or (None if options.hindcast else table.facts.issued):
         start = _issue_time(stamp, options.timezone or table.facts.zone)
         rows = replace(rows, times=rows.times | {"issued": np.repeat(start, len(rows.measured))})
         reader.account.times["issued"] = ColumnUse(name=stamp, units="UTC")
@@ -115,6 +116,13 @@ def _about(field: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise type(error)(re.sub(r"^time(?=:)|(?<=set )time\b", field, str(error))) from None
+
+
+def _continued(rows: Rows, columns: RunColumns) -> Rows:
+    """A spreadsheet's merged cells give the issue time only on a run's first row."""
+    issue_cells = {c.position: rows.cells[c.position] for c in columns.issued.values()}
+    filled = {i: cells.ffill() for i, cells in issue_cells.items() if cells.isna().mean() >= 0.5}
+    return replace(rows, cells=rows.cells | filled)
 
 
 def _of_the_model(rows: Rows, columns: RunColumns, options: GuidanceOptions) -> Rows:

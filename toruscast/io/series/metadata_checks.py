@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from toruscast.data.limits import MAX_RUN_LEAD
 from toruscast.data.observations import Times
 from toruscast.errors import InputError
 from toruscast.io.assembly import conflicts_abound
@@ -93,7 +94,10 @@ def _holds_runs(column: Heading) -> InputError:
 
 
 def forecast_notes(time: Times, issued: str | None) -> list[str]:
-    if issued and 2 * np.count_nonzero(time > parse_iso([issued])[0]) > len(time):
+    if not issued:
+        return []
+    leads = (time - parse_iso([issued])[0]).view(np.int64)
+    if 2 * np.count_nonzero((leads > 0) & (leads < MAX_RUN_LEAD.total_seconds())) > len(time):
         return [f"The file was issued at {issued}, so it is a forecast; send it as guidance."]
     return []
 
