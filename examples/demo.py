@@ -63,6 +63,8 @@ def tour(client: Client) -> None:
     client.wait(client.put_forecaster("demo", settings).refit_job)
     forecast = client.forecast("demo")
     print(f"\nForecast from {forecast.observed_at:%d %b %H:%M} UTC, with 90% arcs")
+    for source, issued in forecast.runs.items():
+        print(f"It uses the run of {issued[0]:%d %b %H:%M} UTC from the source {source!r}.")
     for lead, valid_time in enumerate(forecast.valid_time):
         print(
             f"  {valid_time:%d %b %H:%M}"
