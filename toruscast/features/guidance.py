@@ -86,7 +86,9 @@ def _with_errors(source: Source, station: Numbers, trust: float) -> VectorSet:
         vectors[f"miss_{hours}h"] = Vector((station - source.expected) * miss, doubt, 0.15)
     conditions["disagreement"] = np.abs(np.angle(station * source.expected.conj()))
     # Training rows seldom hold a spell in which the run or the sensor has gone wrong.
-    return VectorSet(vectors, conditions, dict.fromkeys(("miss_24h", "miss_72h"), 1.5 * trust))
+    conditions["far_off"] = np.maximum(conditions["miss_24h"].real - _USUAL_MISS / 2, 0)
+    slopes = {"miss_24h": 0.5 * trust, "miss_72h": 1.5 * trust, "far_off": 4 * trust}
+    return VectorSet(vectors, conditions, slopes)
 
 
 def _joined(shared: VectorSet, sources: Sequence[Source], own: Sequence[VectorSet]) -> VectorSet:
