@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Annotated, Any, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Strict
+from pydantic_core import to_jsonable_python
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,9 +65,15 @@ class PerAngle(Record, Generic[T]):
 
 
 class LargeRecord(Record):
-    # A subclass's `__repr__` is one line, and printing it should not give pages either.
+    """A record with a `__repr__` of one line, which printing it gives too."""
+
     def __str__(self) -> str:
         return repr(self)
+
+
+def iso_duration(duration: timedelta) -> str:
+    """As a user writes it, such as PT6H."""
+    return str(to_jsonable_python(duration))
 
 
 def _not_a_count_of_seconds(moment: Any) -> Any:

@@ -10,6 +10,8 @@ from toruscast.circular.angles import Angles, Floats
 from toruscast.errors import InputError
 from toruscast.io.options import PAIR_FIELDS
 
+_PAIR_COLUMNS = pd.Index(PAIR_FIELDS)
+
 
 class Side(NamedTuple):
     """The predictors or the responses."""
@@ -54,7 +56,7 @@ def numbers(data: Any, field: str, widths: tuple[int, ...] = (2,)) -> Floats:
             f"{field}: these are not rows of numbers; give a DataFrame, or an array of shape "
             "(rows, 2), with NaN for a missing angle."
         ) from None
-    are_columns = isinstance(data, tuple) and all(getattr(each, "ndim", 0) for each in data)
+    are_columns = isinstance(data, tuple) and not isinstance(next(iter(data), ()), tuple)
     rows: Floats = np.atleast_2d(values.T if are_columns else values)
     if rows.ndim != 2 or rows.shape[1] not in widths:
         remedy = "transpose it" if len(rows) in widths else "give phi and theta side by side"
@@ -104,9 +106,13 @@ def array_frame(data: Any, time: Any, *, predictors_only: bool) -> pd.DataFrame:
         )
     if time is None:
         return pd.DataFrame(values, columns=_PAIR_COLUMNS[: values.shape[1]])
-    if values.shape[1] != 2 or np.shape(time) != (len(values),):
-        raise InputError("time: give one time for each row of an array of shape (rows, 2).")
-    return pd.DataFrame(values, pd.Index(time, name="time"), ["phi", "theta"])
+    if values.shape[1] != 2:
+        raise InputError("time: four columns are pairs, which have no times; leave it out.")
+    return pd.DataFrame(values, row_times(time, len(values)), ["phi", "theta"])
 
 
-_PAIR_COLUMNS = pd.Index(PAIR_FIELDS)
+def row_times(time: Any, rows: int) -> "pd.Index[Any]":
+    is_column = pd.api.types.is_list_like(time) and getattr(time, "ndim", 1) == 1
+    if not is_column or len(times := pd.Index(time, name="time")) != rows:
+        raise InputError(f"time: give one time for each of the {rows:,} rows.")
+    return times

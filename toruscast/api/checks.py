@@ -142,7 +142,19 @@ def draw(
     format: ImageFormat = "png",
     **settings: Any,
 ) -> bytes:
-    """What `plot` shows for the same arguments, as the bytes of a `png` or `svg` image."""
+    """What `plot` shows, as an image.
+
+    Args:
+        kind: As for `plot`.
+        model: A fitted model.
+        data: What it was fitted to.
+        y: The responses, where `data` holds only the predictors.
+        format: `png` or `svg`.
+        **settings: The keywords of `plot`.
+
+    Returns:
+        The bytes of the image.
+    """
     return image(plot(kind, model, data, y, **settings), format)
 
 

@@ -17,7 +17,7 @@ from toruscast.progress import Progress, no_progress
 if TYPE_CHECKING:
     from toruscast.api.inputs import Input
 
-_FIT_SETTINGS = (*FitOptions.model_fields, *DATA_SETTINGS, "groups", "folds")
+_FIT_SETTINGS = ("y", *FitOptions.model_fields, *DATA_SETTINGS, "groups", "folds")
 _BACKTEST_SETTINGS = (*BacktestOptions.model_fields, "lead", *DATA_SETTINGS)
 
 
@@ -68,7 +68,9 @@ def fit(
     require_known(settings, _FIT_SETTINGS)
     if isinstance(y, ModelOptions):
         options, y = y, None
-    options = record_from(FitOptions, settings, _record(options))
+    elif isinstance(y, str):
+        raise InputError('y: give the responses themselves, and settings as in lead="PT6H".')
+    options = record_from(FitOptions, settings, _record(options, FitOptions))
     given, fold = read(data, y, settings, "fit"), None
     if groups is not None or folds is not None:
         from toruscast.api.folds import fold_of_rows
@@ -110,7 +112,7 @@ def run_backtest(
     if (leads := settings.pop("lead", settings.get("leads"))) is not None:
         is_one = isinstance(leads, str) or not hasattr(leads, "__len__")
         settings["leads"] = [leads] if is_one else list(leads)
-    options = record_from(BacktestOptions, settings, _record(options))
+    options = record_from(BacktestOptions, settings, _record(options, BacktestOptions))
     given = read(series, None, settings, "fit")
     if not isinstance(given.data, Series):
         raise InputError(
@@ -124,7 +126,7 @@ def run_backtest(
     return result.model_copy(update={"layout": given.layout})
 
 
-def _record(options: Any) -> ModelOptions | None:
-    if options is None or isinstance(options, ModelOptions):
+def _record(options: Any, kind: type[ModelOptions]) -> ModelOptions | None:
+    if options is None or isinstance(options, kind) or type(options) is ModelOptions:
         return options
-    raise InputError('options: give settings as keywords, such as lead="PT6H".')
+    raise InputError(f'options: give {kind.__name__}, or keywords such as lead="PT6H".')

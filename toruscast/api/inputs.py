@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from numpy.typing import ArrayLike
@@ -103,10 +104,8 @@ def _read_alone(
             'such as lead="PT6H".'
         )
     if is_file:
-        options = read_options(settings)
-        return checked(
-            read_file(data, options, predictors_only=purpose == "predict"), purpose, like
-        )
+        earlier = like.layout if like else None
+        return checked(_read_files(data, settings, purpose, earlier), purpose, like)
     if not isinstance(data, Loaded | Pairs | Series):
         from toruscast.api.frames import read_table
 
@@ -114,6 +113,17 @@ def _read_alone(
     for name in settings.keys() & ReadOptions.model_fields.keys() - {"units"}:
         raise InputError(f"{name}: this data is read already; give that to read_file instead.")
     return checked(data, purpose, like) if isinstance(data, Loaded) else Given(data)
+
+
+def _read_files(files: Any, settings: Settings, purpose: Purpose, like: Layout | None) -> Loaded:
+    """The earlier options hold, if they find the same columns here."""
+    read = partial(read_file, files, predictors_only=purpose == "predict")
+    if like and like.options:
+        with suppress(InputError):
+            loaded = read(read_options({**like.options, **settings}))
+            if {*angle_columns(loaded).values()} <= {*like.columns.values()}:
+                return loaded
+    return read(read_options(settings))
 
 
 def _are_files(data: Any) -> bool:

@@ -22,9 +22,9 @@ from toruscast.circular.angles import (
 from toruscast.data.conventions import COMING_FROM, Described, Directions, Layout
 from toruscast.data.observations import Pairs, Series, Times
 from toruscast.errors import InputError
-from toruscast.evaluation.diagnostics.fitted import Fitted
 from toruscast.forecast.forecast import Forecast
 from toruscast.models.model import Model
+from toruscast.models.training import Training, pairing_for
 
 if TYPE_CHECKING:
     from toruscast.api.inputs import Input
@@ -217,12 +217,13 @@ def residuals(model: Model, data: "Input", y: "Input | None", settings: Settings
     data, layout, index = given.data, _layout(model, given), given.index
     if isinstance(data, Pairs):
         predicted, observed = np.array(model.respond(data.x)), np.array(data.y)
+    elif (lead := model.options.lead) is None:
+        raise InputError("This model has no lead to pair a series by; give pairs, or X and y.")
     else:
-        whole = model.options.model_copy(update={"start": None, "end": None})
-        fitted = Fitted.of(model.model_copy(update={"options": whole}), data)
+        pairs = pairing_for(model.options)(data, lead, issue_hour=model.options.issue_hour)
         predicted, observed = np.full((2, 2, len(data)), np.nan)
-        issued = data.time.searchsorted(np.asarray(fitted.pairs.time))
-        predicted[:, issued], observed[:, issued] = fitted.predicted, fitted.pairs.y
+        issued = data.time.searchsorted(np.asarray(pairs.time))
+        predicted[:, issued], observed[:, issued] = model.fitted(Training(pairs, data)), pairs.y
         index = in_utc(data.time, "time") if index is None else index
     phi, theta = _by_row(sizes_out(difference(predicted, observed), layout), given.rows)
     ours, theirs = (

@@ -20,7 +20,7 @@ _PANDAS_DURATION = re.compile(r"[\d.]+ *[A-Za-z].*")
 def require_known(settings: Settings, known: Collection[str]) -> None:
     for name in settings:
         if name not in known:
-            close = get_close_matches(name, known, 1)
+            close = get_close_matches(name.lower(), known, 1)
             remedy = f"did you mean {close[0]}?" if close else f"give any of {', '.join(known)}."
             raise InputError(f"{name}: there is no such setting here; {remedy}")
 
@@ -43,7 +43,7 @@ def record_from(kind: type[R], settings: Settings, base: Record | None = None) -
 
 def plain(name: str, value: Any) -> Any:
     """NumPy's scalars, and pandas' way to write a duration, as the records take them."""
-    if isinstance(value, list | tuple | np.ndarray) and np.ndim(value) == 1:
+    if isinstance(value, list | tuple):
         return [plain(name, each) for each in value]
     if isinstance(value, np.datetime64 | np.timedelta64):
         return value.astype(f"{value.dtype.kind}8[us]").item()

@@ -25,13 +25,33 @@ _DISTANCES = np.pi - np.abs(np.abs(_CENTRES - _CENTRES[:, None]) - np.pi)
 
 
 def wrap(angle: ArrayLike, turn: float = TURN) -> Floats:
-    """Map to [0, turn). `np.mod` alone rounds -1e-15 up to a whole turn."""
+    """Bring angles into one turn. `np.mod` alone rounds -1e-15 up to a whole turn.
+
+    Args:
+        angle: Of any shape, in the unit of `turn`.
+        turn: The size of a full turn: 2π for radians, or 360 for degrees.
+
+    Returns:
+        The same directions in [0, turn), of the same shape.
+    """
     wrapped = np.mod(angle, turn)
     return np.where(wrapped == turn, 0.0, wrapped)
 
 
 def difference(angle: ArrayLike, reference: ArrayLike) -> Floats:
-    """The signed shortest rotation from `reference` to `angle`, in [-π, π]."""
+    """The signed shortest rotation from one angle to another.
+
+    Args:
+        angle: Where the rotation ends, in radians.
+        reference: Where it starts, in radians. The two broadcast.
+
+    Returns:
+        Radians in [-π, π].
+
+    Examples:
+        >>> round(float(np.degrees(toruscast.difference(np.radians(5), np.radians(355)))))
+        10
+    """
     rotation: Floats = np.subtract(angle, reference)
     return rotation - TURN * np.rint(rotation / TURN)
 
@@ -67,13 +87,34 @@ def circular_median(angles: Floats) -> float:
 
 
 def to_radians(angle: ArrayLike, units: Units) -> Floats:
-    """Convert to [0, 2π). Wrapping first makes -10° and 350° the same number."""
+    """Convert directions to the library's own unit. -10° and 350° give the same number.
+
+    Args:
+        angle: Of any shape. NaN stays NaN.
+        units: "degrees" or "radians": the unit of `angle`.
+
+    Returns:
+        Radians in [0, 2π), of the same shape.
+    """
     turn = FULL_TURN[units]
     return wrap(wrap(np.asarray(angle, dtype=np.float64), turn) * (TURN / turn))
 
 
 def from_radians(angle: ArrayLike, units: Units, *, decimals: int = 12) -> Floats:
-    """Convert to [0, a full turn). Rounding gives 88° back as 88, and 359.99…° as 0."""
+    """Convert directions from the library's own unit.
+
+    Args:
+        angle: Radians, of any shape. NaN stays NaN.
+        units: "degrees" or "radians": the unit of the result.
+        decimals: What to round to, so that 88° comes back as 88, and 359.99…° as 0.
+
+    Returns:
+        From 0 up to, but not including, a full turn, of the same shape.
+
+    Examples:
+        >>> toruscast.from_radians([-np.pi / 2, -1e-15], "degrees").tolist()
+        [270.0, 0.0]
+    """
     turn = FULL_TURN[units]
     steps = 10.0**decimals
     counted: Floats = np.rint(np.multiply(angle, steps * turn / TURN))
@@ -89,10 +130,13 @@ class Angles(NamedTuple):
     """Points on the torus: two arrays of one shape, in radians. NaN marks a missing value."""
 
     phi: Floats
+    """The first angle: for a station, the waves' direction."""
     theta: Floats
+    """The second angle: for a station, the wind's direction."""
 
     @classmethod
     def from_degrees(cls, phi: ArrayLike, theta: ArrayLike) -> Self:
+        """From two arrays of one shape, in degrees."""
         return cls(to_radians(phi, "degrees"), to_radians(theta, "degrees"))
 
     @property
@@ -105,6 +149,7 @@ class Angles(NamedTuple):
         return self.complete if len(names) == 2 else ~np.isnan(getattr(self, names[0]))
 
     def take(self, rows: "Rows") -> "Angles":
+        """These rows, given as a slice, a mask or positions."""
         return Angles(self.phi[rows], self.theta[rows])
 
 

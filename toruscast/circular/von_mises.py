@@ -37,7 +37,14 @@ def concentration(angles: Floats) -> float:
 
 
 def watson_test(angles: Floats) -> WatsonTest:
-    """Test whether `angles` follow the von Mises distribution that fits them best."""
+    """Test whether angles follow the von Mises distribution that fits them best.
+
+    Args:
+        angles: Radians, of shape (rows,), without NaN. They are taken to be independent.
+
+    Returns:
+        Watson's U², and the verdict at the 5% level.
+    """
     kappa, n = concentration(angles), len(angles)
     centred = np.sort(difference(angles, mean_direction(angles)))
     edges, mass = _cells(kappa, 2**14)

@@ -21,8 +21,11 @@ class Described(Record):
     """What the two angles are."""
 
     labels: Labels = Labels(phi="phi", theta="theta")
+    """What each angle is called."""
     phi_direction: Direction = "from"
+    """Whether phi was given as "coming from" or "going to"."""
     theta_direction: Direction = "from"
+    """The same for theta."""
 
     @property
     def directions(self) -> Directions:
@@ -33,6 +36,7 @@ class Described(Record):
 
     @staticmethod
     def of(labels: PerAngle[str], directions: Directions = COMING_FROM) -> "Described":
+        """From a label and a convention for each angle."""
         fields = {f"{name}_direction": direction for name, direction in directions}
         return Described(labels=Labels(**dict(labels)), **fields)
 

@@ -65,9 +65,9 @@ class Validation(Record):
     """True where a source is a hindcast: forecasts from live runs will be worse than these."""
     candidates: Annotated[tuple[Candidate, ...], Field(max_length=2)]
     """Each model that was tried."""
-    error_table: Tables
+    error_table: Tables = Field(repr=False)
     """How this model's held-out errors are distributed."""
-    persistence_table: Tables
+    persistence_table: Tables = Field(repr=False)
     """How the errors of "no change" are distributed."""
 
     @classmethod

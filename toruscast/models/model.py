@@ -19,7 +19,7 @@ from toruscast.forecast.forecast import Forecast as Forecast
 from toruscast.models.cross_validation import Validation
 from toruscast.models.options import FitOptions, ModelName
 from toruscast.models.training import Training, require_radians
-from toruscast.records import Integer, LargeRecord, Number
+from toruscast.records import Integer, LargeRecord, Number, iso_duration
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -50,7 +50,9 @@ class Model(Described, LargeRecord):
     """
 
     format_version: Literal[1, 2] = 2
+    """The version of the JSON that it is saved as."""
     model: ModelName
+    """`mobius` or `anchored`."""
     n: Annotated[Integer, Field(ge=0, lt=2**53)]
     """The number of pairs fitted; where the directions differ in that, the smaller one."""
     loss: Annotated[Number, Field(ge=0)] | None = None
@@ -63,7 +65,7 @@ class Model(Described, LargeRecord):
     """How the frame, file or arrays that it was fitted to held the angles."""
 
     def __repr__(self) -> str:
-        lead = f" at a lead of {self.options.lead}" if self.options.lead else ""
+        lead = f" at a lead of {iso_duration(self.options.lead)}" if self.options.lead else ""
         errors = [
             f"{getattr(self.labels, angle)} {error:.1f}°"
             for angle, error in (self.validation.error if self.validation else ())

@@ -25,11 +25,11 @@ Location = Annotated[Number, Field(ge=-TURN, le=TURN)]
 class _Distribution(Record):
     @abstractmethod
     def sample(self, n: int, rng: np.random.Generator) -> Angles:
-        """Draw `n` independent points, in [0, 2π)."""
+        """Draw `n` independent points with the generator `rng`, in [0, 2π)."""
 
     @abstractmethod
     def density(self, angles: Angles) -> Floats:
-        """The density per square radian."""
+        """The density at these points, per square radian, in their shape."""
 
 
 class _BivariateVonMises(_Distribution):

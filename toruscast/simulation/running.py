@@ -28,7 +28,20 @@ class StudyPart(Record):
 
 
 def run_study(study: Study, *, progress: Progress = no_progress) -> StudyResult:
-    """Run every part in this process."""
+    """Draw data sets from known models, and see how well `mobius` recovers their parameters.
+
+    Args:
+        study: The scenarios, the sample sizes and the number of replicates.
+        progress: Is called with the share of the work that is done.
+
+    Returns:
+        A row for each scenario and sample size.
+
+    Examples:
+        >>> study = toruscast.Study(preset="table2", sample_sizes=[50], replicates=5)
+        >>> toruscast.run_study(study).to_frame()["parameter"].unique().tolist()
+        ['phi0', 'b1', 'b2', 'b3', 'b4', 'theta0', 'eta']
+    """
     count = study_parts(study)
     parts = [
         run_study_part(study, index, stage(progress, index / count, (index + 1) / count))

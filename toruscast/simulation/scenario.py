@@ -29,7 +29,7 @@ class Scenario(Record):
     """r/R of the torus on which the fits measure their loss."""
 
     def sample(self, n: int, rng: np.random.Generator) -> Pairs:
-        """Draw `n` pairs (equation 4.4)."""
+        """Draw `n` pairs with the generator `rng`, in radians (equation 4.4)."""
         x = self.covariates.sample(n, rng)
         y = np.add(curve(self.parameters, x, self.branch_cut), self.errors.sample(n, rng))
         return Pairs(x, Angles(*wrap(y)))

@@ -8,12 +8,13 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import toruscast
 from toruscast import Angles, FitOptions, InputError, Pairs, fit, run_backtest
+from toruscast.api.plain_series import load_plain_series
 from toruscast.data.examples import example_guidance, example_guidance_csv
 
 
@@ -67,6 +68,25 @@ def test_rows_come_back_as_they_were_given(frame, model, rows, as_text):
     assert_allclose(table.iloc[:, :4], expected.iloc[:, :4])
 
 
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(seed=st.integers(0, 2**32), direction=st.sampled_from(["from", "to"]), zoned=st.booleans())
+def test_the_quick_way_to_load_a_plain_frame_agrees_with_the_reader(frame, seed, direction, zoned):
+    rng = np.random.default_rng(seed)
+    sent = frame.iloc[rng.integers(40, size=30), rng.permutation(5)[: rng.integers(4, 6)]].copy()
+    for odd in rng.choice([0, np.nan, 99, -99, 360, 999, 99.9, 1e5], 2):
+        sent.iloc[rng.integers(30), rng.integers(4)] = odd
+    sent = sent.tz_localize("Asia/Kolkata") if zoned else sent
+    options = toruscast.ReadOptions(units="degrees", theta_direction=direction)
+    quick, read = load_plain_series(sent, options), toruscast.read_frame(sent, options)
+    assume(quick)
+    pd.testing.assert_frame_equal(quick.data.to_frame(), read.data.to_frame(), check_exact=True)
+    assert quick.data.description == read.data.description
+    assert (quick.quality.notes, quick.quality.missing) == (
+        read.quality.notes,
+        read.quality.missing,
+    )
+
+
 def test_a_row_without_a_time_keeps_its_place(frame, model):
     sent = frame.set_axis(frame.index.where(np.arange(len(frame)) != 3))
     table = model.predict(sent).to_frame()
@@ -85,6 +105,23 @@ def test_a_saved_model_remembers_columns_and_convention(frame, model):
     assert_allclose(np.degrees(found.arcs), expected.arcs, atol=0.05)
     with pytest.raises(InputError, match="phi_direction"):
         fitted.predict(frame, units="degrees")
+
+
+def test_a_file_is_read_as_the_earlier_one_was(frame, model, tmp_path):
+    local = frame.rename(columns={"phi": "a", "theta": "b"}).shift(5, freq="h")
+    local.rename_axis("time").to_csv(path := tmp_path / "local.csv")
+    fitted = fit(path, lead="PT6H", phi="a", theta="b", timezone="+05:00")
+    assert_array_equal(fitted.predict(path).valid_time, model.predict(frame).valid_time)
+    assert fitted.predict(toruscast.example_ndbc(2)).valid_time[-1] == np.datetime64(
+        "2025-01-01T06"
+    )
+
+
+def test_a_series_under_names_of_its_own_is_not_called_wind(frame):
+    theirs = frame[["phi", "theta"]].rename(columns={"theta": "psi"}).reset_index(drop=True)
+    fitted = fit(theirs, time=frame.index, theta="psi", lead="1h", units="degrees")
+    assert fitted.labels.both == ("phi", "psi")
+    assert fitted.predict(theirs, time=frame.index).to_frame().index.equals(theirs.index)
 
 
 def test_units_that_the_data_states_outrank_those_remembered(frame, model):
@@ -116,7 +153,8 @@ def test_every_form_of_pairs_is_read_alike(dihedrals, sides, pair_model):
 
 
 @pytest.mark.parametrize(
-    "row", [(-99, 120), [[261, 120]], np.array([-99, 120]), {"phi": -99, "psi": 120}]
+    "row",
+    [(-99, 120), ([-99], [120]), [[261, 120]], np.array([-99, 120]), {"phi": -99, "psi": 120}],
 )
 def test_one_row(pair_model, row):
     assert_allclose(pair_model.predict(row, units="degrees"), [[-69, 70]], atol=3)
@@ -162,6 +200,7 @@ MISTAKES = [
     ("bare number", lambda f, x, m: fit(f, lead=6, **DEGREES)),
     ("give a lead", lambda f, x, m: fit(f, **DEGREES)),
     (r"fit\(X, y\)", lambda f, x, m: fit(x, **DEGREES)),
+    (r"fit\(X, y\)", lambda f, x, m: fit(f.reset_index(drop=True), **DEGREES)),
     ("transpose", lambda f, x, m: fit(x.T, x.T, **DEGREES)),
     ("one response for each", lambda f, x, m: fit(x, x[1:], **DEGREES)),
     ("another order", lambda f, x, m: fit(f, f[::-1], **DEGREES)),

@@ -38,6 +38,7 @@ def test_residuals_of_a_series(frame, model):
     later = frame.theta.shift(-6, freq="h").reindex(frame.index)
     expected = signed(model.predict(frame, partial=True).theta - later)
     assert_allclose(table.theta, expected, atol=1e-6)
+    assert np.isnan(model.residuals(frame[:3]).theta).all()
 
 
 def test_estimates(sides, pair_model):
@@ -95,7 +96,7 @@ def test_summaries_and_reprs(series, frame, model, backtest, study):
     for result in results:
         assert "---" in str(result.summary())
         assert "<table" in result.summary()._repr_html_()
-    for result in (*results, series, model.residuals(frame)):
+    for result in (*results, series, model.residuals(frame), toruscast.diagnose(model, frame)):
         assert str(result) == repr(result)
         assert len(repr(result)) < 150
         assert "\n" not in repr(result)

@@ -18,7 +18,7 @@ from toruscast.models.options import (
 from toruscast.models.skill import Skill as Skill
 from toruscast.models.skill import SourceScores
 from toruscast.models.training import MIN_PAIRS
-from toruscast.records import Integer, LargeRecord, Number, PerAngle, Record, UtcTime
+from toruscast.records import Integer, LargeRecord, Number, PerAngle, Record, UtcTime, iso_duration
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -129,6 +129,7 @@ class BacktestResult(LargeRecord):
     """Scores of forecasts that were each made from earlier rows only."""
 
     options: BacktestOptions
+    """What was asked for."""
     leads: list[LeadResult]
     """Shortest lead first."""
     upper_bound: bool = False
@@ -139,7 +140,7 @@ class BacktestResult(LargeRecord):
     """How the frame or file held the angles."""
 
     def __repr__(self) -> str:
-        leads = ", ".join(str(each.lead) for each in self.leads)
+        leads = ", ".join(iso_duration(each.lead) for each in self.leads)
         fits = sum(len(each.folds) for each in self.leads)
         return f"<BacktestResult: {fits:,} fits at leads of {leads}>"
 

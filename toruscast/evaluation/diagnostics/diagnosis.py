@@ -18,7 +18,7 @@ from toruscast.models.mobius import MobiusModel, SearchReport
 from toruscast.models.model import Model
 from toruscast.models.options import ModelName
 from toruscast.progress import Progress, no_progress, stage
-from toruscast.records import PerAngle, Record
+from toruscast.records import LargeRecord, PerAngle, Record
 
 
 class BranchCutChecks(Record):
@@ -32,7 +32,7 @@ class BranchCutChecks(Record):
     """How many starts of the search agreed. None for given parameters."""
 
 
-class Diagnostics(Record):
+class Diagnostics(LargeRecord):
     """How well a model describes the rows that it was fitted to. Angles are degrees."""
 
     model: ModelName
@@ -47,6 +47,11 @@ class Diagnostics(Record):
     """`mobius` only: whether the branch cut harms the fit."""
     notes: tuple[Note, ...]
     """What a user of this fit should know."""
+
+    def __repr__(self) -> str:
+        errors = [f"{angle} {each.mae:.1f}°" for angle, each in self.residuals or () if each]
+        error = f"; mean absolute error: {', '.join(errors)}" if errors else ""
+        return f"<Diagnostics: {self.model} on {self.n:,} pairs{error}; notes: {len(self.notes)}>"
 
 
 def diagnose(model: Model, data: Data | None, *, progress: Progress = no_progress) -> Diagnostics:

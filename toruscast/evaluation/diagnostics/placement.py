@@ -58,7 +58,17 @@ class CutPlacement(Record):
 def cut_placement(
     pairs: Pairs, branch_cut: float, options: ModelOptions, progress: Progress = no_progress
 ) -> CutPlacement:
-    """Fit complete pairs at every rotation, 0 included, and compare the rest with that one."""
+    """Refit `mobius` with the predictors rotated, and compare each fit with the unrotated one.
+
+    Args:
+        pairs: Complete pairs, in radians.
+        branch_cut: Where x.phi wraps in every fit, in radians.
+        options: The settings of the fits.
+        progress: Is called with the share of the work that is done.
+
+    Returns:
+        For each of eleven rotations, how far the parameters and the predictions moved.
+    """
     # A baseline from the same rows and search keeps the effect of thinning out of the changes.
     pairs = pairs.take(spread_rows(len(pairs), MAX_ROWS))
     options = options.model_copy(update={"branch_cut": branch_cut, "starts": None})
