@@ -3,7 +3,7 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 SYNC := $(UV) sync --quiet --frozen --inexact --compile-bytecode
 BIN := .venv/bin
 
-.PHONY: install install-dev install-benchmarks serve demo test check check-wheel openapi
+.PHONY: install install-dev install-benchmarks serve demo test check check-wheel openapi reference
 
 install: $(UV)
 	$(SYNC) --no-dev
@@ -36,6 +36,9 @@ check-wheel: $(UV)
 
 openapi: install
 	$(BIN)/toruscast openapi > openapi/openapi.json
+
+reference: install-dev
+	$(BIN)/python docs/make_reference.py
 
 .tools/bin/uv:
 	python3 -m venv .tools

@@ -1,14 +1,21 @@
 """The examples in the README and docs run as written, and their links lead somewhere."""
 
+import doctest
+import inspect
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import toruscast
+from docs import make_reference as reference
+
 ROOT = Path(__file__).parents[2]
+SERVICE = "http://127.0.0.1:8000"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # Any refusal stops a script, though the docs' own curl lines would carry on.
 RUNNERS = {
@@ -28,7 +35,7 @@ def blocks(page, language):
 )
 def test_examples_run(stack, tmp_path, page, language):
     command, preamble = RUNNERS[language]
-    script = "\n".join(blocks(page, language)).replace("http://127.0.0.1:8000", stack.url)
+    script = "\n".join(blocks(page, language)).replace(SERVICE, stack.url)
     (tmp_path / ".venv").symlink_to(sys.prefix)
     environment = os.environ | {"PATH": f"{sys.prefix}/bin{os.pathsep}{os.environ['PATH']}"}
     finished = subprocess.run(
@@ -50,3 +57,43 @@ def test_links_lead_somewhere(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{file}#{anchor}")
     assert broken == []
+
+
+def documented():
+    """Every public function, class, method and property, by name."""
+    found = {}
+    for _, package, besides in reference.PAGES.values():
+        things = reference.public(package, besides)
+        for name, thing in things.items():
+            if inspect.isfunction(thing) or inspect.isclass(thing):
+                found[name] = thing
+            if inspect.isclass(thing):
+                members = reference.members(thing, list(things.values()))
+                found |= {f"{name}.{member}": each for member, each in members.items()}
+    return found
+
+
+DOCUMENTED = documented()
+
+
+def test_every_public_name_has_a_docstring():
+    assert [name for name, thing in DOCUMENTED.items() if not thing.__doc__] == []
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, thing in DOCUMENTED.items() if ">>>" in (thing.__doc__ or "")]
+)
+def test_examples_in_docstrings_run(name, request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    thing = DOCUMENTED[name]
+    text, names = thing.__doc__, vars(inspect.getmodule(thing)) | {"np": np, "toruscast": toruscast}
+    if SERVICE in text:
+        text = text.replace(SERVICE, request.getfixturevalue("stack").url)
+    example = doctest.DocTestParser().get_doctest(text, names, name, None, None)
+    assert doctest.DocTestRunner().run(example).failed == 0
+
+
+@pytest.mark.parametrize("file", reference.PAGES)
+def test_the_reference_is_current(file):
+    written = (reference.FOLDER / file).read_text(encoding="utf-8")
+    assert written == reference.page(*reference.PAGES[file]), "Run `make reference`."
