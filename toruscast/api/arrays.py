@@ -113,6 +113,7 @@ def array_frame(data: Any, time: Any, *, predictors_only: bool) -> pd.DataFrame:
 
 def row_times(time: Any, rows: int) -> "pd.Index[Any]":
     is_column = pd.api.types.is_list_like(time) and getattr(time, "ndim", 1) == 1
-    if not is_column or len(times := pd.Index(time, name="time")) != rows:
+    times: pd.Index[Any] = pd.Index(time if is_column else [], name="time")
+    if not is_column or len(times) != rows:
         raise InputError(f"time: give one time for each of the {rows:,} rows.")
     return times

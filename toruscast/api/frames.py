@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from toruscast.api.arrays import array_frame, as_frame, pairs_frame, row_times, side
