@@ -33,7 +33,7 @@ SETS = {
 }
 LEADS = (1, 2, 3, 4, 6, 9, 12, 18, 24, 30, 36, 42, 48)
 PEER_LEADS = (1, 6, 12, 24, 48)
-# None of these years was used to choose the neighbours' terms.
+# The neighbours' terms were chosen on other years of these buoys, and on 46086 in 2008.
 CLUSTERS = {
     2008: ("46042", "46028", "46011", "46069", "46047", "46086"),
     2006: ("42001", "42003", "42036", "42039", "42040"),

@@ -1,6 +1,6 @@
 """Other stations: weather that has reached them may be on its way here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from toruscast.features.past import Numbers, Past, Trace
 from toruscast.features.vectors import Vector, observed, with_turned
 
 # For a forecast of phi, and of theta: how much a neighbour's waves, and its wind, tend to count.
-_SIZES = ((0.1, 0.07), (0.03, 0.15))
-_PRESSURE_SIZE_PER_HPA = 0.08
+_SIZES = ((0.15, 0.1), (0.045, 0.22))
+_PRESSURE_SIZE_PER_HPA = 0.12
 
 
 def is_reporting(past: Past, name: str) -> Mask:
@@ -22,13 +22,20 @@ def is_reporting(past: Past, name: str) -> Mask:
     return ~(np.isnan(observed(there, 0).now) & np.isnan(observed(there, 1).now))
 
 
-def neighbour_vectors(past: Past, angle: int, station: Floats) -> dict[str, Vector]:
+def neighbour_vectors(
+    past: Past, angle: int, station: Floats, names: Sequence[str]
+) -> dict[str, Vector]:
     """The station's own forecast, and what may turn it. A silent neighbour's vectors are NaN."""
-    forecast = phasor(station) * (np.abs(observed(past, angle).now) + 0.2)
-    vectors = {"station": Vector(forecast, 1, 0)}
-    for name in past.series.neighbours:
-        there = past.neighbour(name)
-        found = {f"{kind}({name})": vector for kind, vector in _compared(past, there, angle)}
+    # A strong wind turns less, and so does one that has kept its direction for days.
+    steadiness = np.square(np.abs(past.direction(angle).means[216]))
+    inertia = (np.abs(observed(past, angle).now) + 0.2) * (0.55 + 1.1 * steadiness)
+    vectors = {"station": Vector(phasor(station) * inertia, 1, 0)}
+    for name in (name for name in names if name in past.series.neighbours):
+        # Neighbours see much the same weather, so they share the weight that one would get.
+        found = {
+            f"{kind}({name})": vector._replace(size=vector.size / len(names) ** 0.5)
+            for kind, vector in _compared(past, past.neighbour(name), angle)
+        }
         vectors |= with_turned(found, 0.7)
     return vectors
 

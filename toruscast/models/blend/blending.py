@@ -99,7 +99,8 @@ class Blending(Record):
         silent = np.isnan(station.centre)
         if self.neighbours:
             total = resultant(
-                neighbour_vectors(past, angle, station.centre), self.neighbour_weights
+                neighbour_vectors(past, angle, station.centre, self.neighbours),
+                self.neighbour_weights,
             )
             station = station._replace(centre=np.where(silent, np.nan, wrap(np.angle(total))))
         result, left = station, np.ones_like(silent)
@@ -196,7 +197,7 @@ def _vector_names(
     row = replace(row, guidance=dict.fromkeys(names, run), neighbours=dict.fromkeys(names, row))
     past = Past(row, time, timedelta(), InputSettings())
     if kind == "neighbours":
-        return set(neighbour_vectors(past, 0, zero))
+        return set(neighbour_vectors(past, 0, zero, names))
     sources = [Source(past, name, 0, NO_CORRECTION) for name in names]
     return set(
         (runs_alone(sources) if kind == "alone" else runs_and_station(sources, zero, 1)).vectors

@@ -96,7 +96,7 @@ class _Fit:
         if not names or (rows := self._rows(np.any(list(reporting.values()), axis=0))) is None:
             return (), {}
         weights, total = self._weigh(
-            neighbour_vectors(self._past, self._angle, self.forecast), rows
+            neighbour_vectors(self._past, self._angle, self.forecast, names), rows
         )
         forecast = self._spread(total, rows)
         if self.gain(forecast, self.forecast) <= 0:

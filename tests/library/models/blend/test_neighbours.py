@@ -4,7 +4,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
-from toruscast import FitOptions, example_series, fit, load_model
+from toruscast import Angles, FitOptions, example_series, fit, load_model
 from toruscast.circular.angles import difference
 from toruscast.data.pairing import pair
 
@@ -54,5 +54,9 @@ def test_an_absent_or_silent_neighbour_costs_nothing_and_is_named(model, alone, 
 
 
 def test_a_useless_neighbour_costs_nothing(alone):
-    series = beside(far=example_series(days=100, seed=1), empty=WEATHER.take(slice(0)))
+    series = beside(
+        far=example_series(days=100, seed=1),
+        empty=WEATHER.take(slice(0)),
+        barometer=replace(WEATHER, angles=Angles(*np.full((2, len(WEATHER)), np.nan))),
+    )
     assert error(fitted(series), series) == pytest.approx(alone, rel=0.003)
