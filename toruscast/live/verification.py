@@ -7,13 +7,13 @@ from datetime import timedelta
 import numpy as np
 from pydantic import Field
 
-from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats
+from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats, to_degrees
 from toruscast.data import pairing
 from toruscast.data.as_of import latest
 from toruscast.data.guidance import ALWAYS
 from toruscast.data.observations import Series, Times
 from toruscast.data.stuck_sensors import without_stuck
-from toruscast.forecast.scores import Totals
+from toruscast.forecast import scores
 from toruscast.live.records import ForecastRecords
 from toruscast.models.options import Duration
 from toruscast.models.skill import SourceScores
@@ -123,7 +123,7 @@ def outcomes(series: Series, valid_time: Times, lead: timedelta) -> Angles:
     def observed(angle: Floats) -> Floats:
         stamps = np.where(np.isnan(angle), np.nan, series.time.view(np.int64))
         start = latest(series.time, stamps, issued, pairing.SAME_MOMENT.total_seconds())
-        age = np.nan_to_num(issued.view(np.int64) - start).astype("timedelta64[s]")
+        age = np.fmax(issued.view(np.int64) - start, 0).astype("timedelta64[s]")
         return pairing.outcomes(series.time, angle, valid_time - age, lead)
 
     return Angles(*map(observed, series.angles))
@@ -132,13 +132,14 @@ def outcomes(series: Series, valid_time: Times, lead: timedelta) -> Angles:
 def _score(
     forecast: Floats, arcs: Floats, persistence: Floats, outcome: Floats
 ) -> RunningScore | None:
-    totals = Totals.of(forecast, outcome, persistence, arcs=arcs)
-    if totals is None:
+    met = ~np.isnan(forecast + outcome)
+    if not met.any():
         return None
+    error, reference = (scores.mae(guess[met], outcome[met]) for guess in (forecast, persistence))
     return RunningScore(
-        verified=int(totals.rows),
-        mae=totals.mae,
-        persistence_mae=totals.reference_mae,
-        skill=totals.skill,
-        coverage=totals.coverage or 0.0,
+        verified=int(met.sum()),
+        mae=to_degrees(error),
+        persistence_mae=to_degrees(reference),
+        skill=scores.skill(error, reference),
+        coverage=scores.share_within(forecast[met], outcome[met], arcs[met]),
     )

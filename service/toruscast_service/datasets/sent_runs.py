@@ -1,8 +1,9 @@
 """Read runs as JSON or from files, with what their source remembers."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName
 from toruscast.data.conventions import Direction
@@ -67,14 +68,24 @@ def _read_alike(
         return read(place)
     try:
         alike = read(earlier)
-    except InputError:
-        with suppress(InputError):
-            if _layout((afresh := read(place))[0].quality) != _layout(source.feed):
-                return afresh
-        raise
-    return (
-        alike if _layout(alike[0].quality).items() & _layout(source.feed).items() else read(place)
-    )
+        if _layout(alike[0].quality).items() & _layout(source.feed).items():
+            return alike
+        afresh = read(place)
+    except InputError as refusal:
+        try:
+            afresh = read(place)
+        except InputError:
+            raise refusal from None
+        if _layout(afresh[0].quality) == _layout(source.feed):
+            raise
+    if zone := earlier.get("timezone"):
+        in_zone = read(place | {"timezone": zone})[0].guidance
+        if not np.array_equal(in_zone.valid, afresh[0].guidance.valid):
+            raise InputError(
+                f"timezone: this source's earlier files were in {zone}, and these have other "
+                "columns; set timezone to that, or to UTC."
+            )
+    return afresh
 
 
 def _layout(feed: Quality) -> dict[AngleName, str]:

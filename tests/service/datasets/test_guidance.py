@@ -209,3 +209,7 @@ def test_files_are_read_as_the_earlier_ones_of_their_source(http, dataset):
     stored = ok(http.get(f"{dataset}/guidance/own"))
     assert stored["theta"] == pytest.approx([190, 200, 210, 220, 50])
     assert [time[11:13] for time in stored["known"]] == ["02", "02", "08", "14", "20"]
+
+    stated = {"issued": "2024-12-31T18:00Z", "theta_direction": "from"}
+    ok(upload(table(header, 20, 60), theta="alpha", timezone="+01:00", **stated))
+    assert "timezone" in problem(upload(other_layout, **stated | {"issued": "2024-12-31T12:00Z"}))

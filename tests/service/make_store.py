@@ -1,17 +1,30 @@
-"""Make the store in this folder from generated data: `python -m tests.service.format_1.make`.
+"""Make a store in the present format from generated data: `python -m tests.service.make_store`.
 
-Once format 1 has been released, do not run this again: the point is that old bytes still open.
+Once a format has been released, never make its store again: old bytes must still open.
 The store is kept as the Redis commands that rebuild it, which any version of Redis takes.
 """
 
 import json
 import tempfile
+from datetime import datetime
 from pathlib import Path
 
-from tests.service.requests import create_dataset, fit, ok, pairs, result, rows, series
+from tests.service.requests import (
+    alone,
+    create_dataset,
+    fit,
+    known_between,
+    ok,
+    pairs,
+    result,
+    rows,
+    runs,
+    series,
+)
 from tests.service.stack import WAIT, frozen, serving
+from toruscast_service.storage.collection import FORMAT_VERSION
 
-FOLDER = Path(__file__).parent
+FOLDER = Path(__file__).with_name(f"format_{FORMAT_VERSION}")
 CENTURY = "P36500D"
 # Signs of life and Celery's messages are not part of the format.
 _PASSING = (b"toruscast:alive:", b"toruscast:queue:")
@@ -25,7 +38,7 @@ def fill(http):
     retraction = {"units": "degrees", "time": _FEED["time"][5:7], "phi": [None, 123]}
     ok(http.post(f"/v1/datasets/{station}/corrections", json=retraction))
 
-    once = {"Idempotency-Key": "format-1"}
+    once = {"Idempotency-Key": "stored"}
     request = {"dataset": paired, "model": "mobius"}
     job = http.post("/v1/fits", json=request, headers=WAIT | once)
     mobius = f"/v1/models/{result(job)['model_id']}"
@@ -48,6 +61,7 @@ def fill(http):
         _post("/v1/fits", request) | {"headers": once},
         # The corrected rows must not take their first values again.
         _post(f"/v1/datasets/{station}/observations", rows(_FEED, slice(4, 8))),
+        *_guided_station(http),
     ]
 
 
@@ -57,7 +71,7 @@ def _post(path, body):
 
 def _forecaster(http, station):
     """Paused, with two versions that have each issued forecasts."""
-    path = "/v1/forecasters/format-1"
+    path = "/v1/forecasters/two-directions"
     settings = {"dataset": station, "leads": ["PT1H"], "schedule": "P1D", "paused": True}
     refit = ok(http.put(path, json=settings), 201)["refit_job"]
     assert result(http.get(f"/v1/jobs/{refit}", headers=WAIT))["went_live"]
@@ -66,6 +80,36 @@ def _forecaster(http, station):
         if row == len(_FEED["time"]) - 6:
             assert result(http.post(f"{path}/refit", headers=WAIT))["went_live"]
     return path
+
+
+def _guided_station(http):
+    """Wind alone, with runs and a neighbour. One of its forecasts has been recorded twice."""
+    wind, guidance = alone(_FEED, "theta"), runs(26, seed=61)
+    del guidance["phi"]
+    sooner = rows(wind, slice(3, None)) | {"time": wind["time"][:-3]}
+    # The archive is short, so that the store stays small.
+    first, last = (datetime.fromisoformat(wind["time"][row]) for row in (-300, -12))
+    archive = {"ecmwf": known_between(guidance, first, last)}
+    station = create_dataset(http, series=rows(wind, slice(-12)), guidance=archive)
+    neighbours = {"upwind": create_dataset(http, series=sooner)}
+    path, dataset = "/v1/forecasters/guided", f"/v1/datasets/{station}"
+    settings = {"dataset": station, "leads": ["PT3H"], "schedule": "P1D", "paused": True}
+    refit = ok(http.put(path, json=settings | {"neighbours": neighbours}), 201)["refit_job"]
+    model = result(http.get(f"/v1/jobs/{refit}", headers=WAIT))["fits"][0]["model_id"]
+    for row in range(len(wind["time"]) - 12, len(wind["time"])):
+        ok(http.post(f"{dataset}/observations", json=rows(wind, slice(row, row + 1))))
+    newer = known_between(guidance, last, datetime.fromisoformat(wind["time"][-1]))
+    ok(http.post(f"{dataset}/guidance/ecmwf", json=newer))
+    reads = [
+        dataset,
+        f"{dataset}/guidance/ecmwf?start={newer['issued'][-1]}",
+        *(path + part for part in ("", "/forecast", "/forecasts", "/verification")),
+    ]
+    inputs = {"series": rows(wind, slice(-12, None)), "guidance": {"ecmwf": newer}}
+    return [
+        *({"method": "GET", "url": url} for url in reads),
+        _post(f"/v1/models/{model}/predict", inputs | {"neighbours": neighbours}),
+    ]
 
 
 def commands(redis):
@@ -91,6 +135,7 @@ def write_lines(name, entries):
 
 
 def main():
+    FOLDER.mkdir(exist_ok=True)
     with (
         tempfile.TemporaryDirectory() as folder,
         serving(Path(folder), keep_jobs=CENTURY) as stack,

@@ -1,26 +1,31 @@
-"""Every version must open a store in format 1, and give the answers that it gave then."""
+"""Every version must open a store in each format, and give the answers that it gave then."""
 
 import json
+from pathlib import Path
 
 import pytest
 import redis
 
-from tests.service.format_1.make import FOLDER
 from tests.service.stack import outside_redis, serving
 from toruscast_service.client import Client
 
 
-def read_lines(name):
-    return [json.loads(line) for line in (FOLDER / name).read_text().splitlines()]
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+@pytest.fixture(scope="module", params=["format_1", "format_2"])
+def kept(request):
+    return Path(__file__).parents[1] / request.param
 
 
 @pytest.fixture(scope="module")
-def http(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("format_1")
-    with outside_redis(folder, "--requirepass", "format-1-password") as port:
-        url = f"redis://:format-1-password@127.0.0.1:{port}?db=3"
+def http(tmp_path_factory, kept):
+    folder = tmp_path_factory.mktemp(kept.name)
+    with outside_redis(folder, "--requirepass", "a-test-password") as port:
+        url = f"redis://:a-test-password@127.0.0.1:{port}?db=3"
         with redis.Redis.from_url(url) as store:
-            for command in read_lines("store.jsonl"):
+            for command in read_lines(kept / "store.jsonl"):
                 words = (w if isinstance(w, str) else bytes.fromhex(w["hex"]) for w in command)
                 store.execute_command(*words)
         with serving(folder, redis_url=url, accept_data_loss=True, workers=1) as stack:
@@ -41,8 +46,8 @@ def assert_holds(answer, expected, place="answer"):
         assert answer == expected, place
 
 
-def test_it_gives_the_answers_that_it_gave_and_runs_its_waiting_job(http):
-    for entry in read_lines("answers.jsonl"):
+def test_it_gives_the_answers_that_it_gave_and_runs_its_waiting_job(http, kept):
+    for entry in read_lines(kept / "answers.jsonl"):
         response = http.request(**entry["request"])
         assert response.is_success, response.text
         assert_holds(response.json(), entry["answer"], entry["request"]["url"])

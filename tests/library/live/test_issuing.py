@@ -1,0 +1,73 @@
+from dataclasses import replace
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+from toruscast.data.examples import example_guidance, example_series
+from toruscast.live import ForecastRecords, encode_record, latest_forecast
+from toruscast.models.fitting import fit
+from toruscast.models.options import FitOptions
+
+HOUR = np.timedelta64(3600, "s")
+WEATHER = example_series(25, seed=2)
+RUNS = example_guidance(WEATHER)
+STATION = replace(WEATHER, guidance={"ecmwf": RUNS})
+END = WEATHER.time[-1]
+
+
+@pytest.fixture(scope="module")
+def models():
+    return [fit(STATION, FitOptions(lead=timedelta(hours=6), model="anchored"))]
+
+
+@pytest.mark.parametrize(
+    ("hours_on", "issued_hours_on", "alone"),
+    [
+        (0.5, 0, ()),
+        (3, 0, ()),
+        (3.5, 3, ("phi", "theta")),
+        (30.5, 30, ("phi", "theta")),
+        (999, 0, ()),
+    ],
+)
+def test_the_runs_take_over_from_a_silent_station(models, hours_on, issued_hours_on, alone):
+    now = END + np.timedelta64(int(3600 * hours_on), "s")
+    latest = latest_forecast(models, STATION, now=now)
+    assert latest.complete.time == END + issued_hours_on * HOUR
+    assert latest.complete.from_runs_alone == alone
+    assert latest.late == (("ecmwf",) if hours_on == 30.5 else ())
+    assert now < latest.changes_at <= now + HOUR
+
+
+def test_in_a_replay_the_newest_run_stands_for_the_present(models):
+    cut_off = STATION.between(None, END - 20 * HOUR)
+    forecast = latest_forecast(models, cut_off, now=END + 999 * HOUR).complete
+    assert (forecast.time, forecast.runs["ecmwf"][0]) == (RUNS.known[-1], RUNS.issued[-1])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_nothing_that_is_known_later_changes_the_forecast(models, seed):
+    rng = np.random.default_rng(seed)
+    now = END - np.timedelta64(rng.integers(200 * 3600), "s")
+    station = STATION.take((STATION.time > now) | (STATION.time < now - rng.integers(8) * HOUR))
+    then = replace(station.between(None, now + 1), guidance={"ecmwf": RUNS.take(RUNS.known <= now)})
+    whole, expected = (latest_forecast(models, each, now=now).complete for each in (station, then))
+    assert whole.time == expected.time
+    np.testing.assert_allclose([whole.angles, whole.arcs], [expected.angles, expected.arcs])
+
+
+def test_records_of_both_formats_come_back_in_the_order_of_their_making(models):
+    plain, blended = (latest_forecast(models, each).complete for each in (WEATHER, STATION))
+    made = [
+        encode_record(blended, STATION.guidance, version=3, level=0.9, revision=10),
+        encode_record(blended, STATION.guidance, version=2, level=0.9, revision=9),
+        encode_record(plain, {}, version=1, level=0.9, revision=8),
+    ]
+    records = ForecastRecords.decode(made)
+    assert records["version"].tolist() == [1, 2, 3]
+    np.testing.assert_array_equal(
+        records["angles"][[0, 2]], np.hstack([plain.angles, blended.angles]).T
+    )
+    said = RUNS.angles.theta[(RUNS.issued == RUNS.issued[-1]) & (RUNS.valid == END + 6 * HOUR)]
+    np.testing.assert_allclose(records.sources["ecmwf"]["raw"][:, 1], [np.nan, *said, *said])
