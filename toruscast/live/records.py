@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import Rows
+from toruscast.circular.angles import Indices
 from toruscast.data.guidance import Guidance
 from toruscast.live.issuing import NO_RUN, IssuedForecast
 
@@ -77,17 +77,17 @@ class ForecastRecords:
     def __getitem__(self, field: str) -> NDArray[Any]:
         return self.rows[field]
 
-    def take(self, rows: Rows) -> "ForecastRecords":
-        sources = {name: each[rows] for name, each in self.sources.items()}
-        return ForecastRecords(self.rows[rows], sources)
+    def take(self, rows: Indices) -> "ForecastRecords":
+        sources = {name: each.take(rows) for name, each in self.sources.items()}
+        return ForecastRecords(self.rows.take(rows), sources)
 
     @classmethod
     def decode(cls, records: Sequence[bytes]) -> "ForecastRecords":
         """From what `encode_record` gave, in order of time."""
-        plain = b"".join(record for record in records if not record.startswith(_WITH_SOURCES))
+        plain = b"".join([record for record in records if record[0] == 1])
         blocks, count = [plain], len(plain) // FORECAST_RECORD.itemsize
         revisions, places = [0] * count, dict[str, tuple[list[int], list[bytes]]]()
-        for record in (record for record in records if record.startswith(_WITH_SOURCES)):
+        for record in [record for record in records if record[0] != 1]:
             line, _, body = record[1:].partition(b"\n")
             header = json.loads(line)
             leads = header["leads"]

@@ -7,7 +7,7 @@ from datetime import timedelta
 import numpy as np
 from pydantic import Field
 
-from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats, to_degrees
+from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats, Mask, to_degrees
 from toruscast.data import pairing
 from toruscast.data.as_of import latest
 from toruscast.data.guidance import ALWAYS
@@ -90,14 +90,22 @@ def verify(issued: ForecastRecords, series: Series) -> list[LeadVerification]:
     """
     series = without_stuck(series)
     leads = issued["valid_time"] - issued["time"]
-    return [_at_lead(issued.take(leads == lead), lead.item(), series) for lead in np.unique(leads)]
+    return [
+        _at_lead(_counted(issued, leads == lead), lead.item(), series) for lead in np.unique(leads)
+    ]
+
+
+def _counted(issued: ForecastRecords, at_lead: Mask) -> ForecastRecords:
+    """A late angle or run made a second record for its time. The fullest, then latest, counts."""
+    rows = np.flatnonzero(at_lead)
+    time = issued["time"][rows]
+    if (time[1:] == time[:-1]).any():
+        best_first = np.lexsort((-rows, np.isnan(issued["angles"][rows]).sum(axis=1), time))
+        rows = rows[best_first[np.unique(time[best_first], return_index=True)[1]]]
+    return issued.take(rows)
 
 
 def _at_lead(issued: ForecastRecords, lead: timedelta, series: Series) -> LeadVerification:
-    # A second angle or a run that came late made another record. The fullest, then latest, counts.
-    gaps = np.isnan(issued["angles"]).sum(axis=1)
-    best_first = np.lexsort((-np.arange(len(issued)), gaps, issued["time"]))
-    issued = issued.take(best_first[np.unique(issued["time"][best_first], return_index=True)[1]])
     sources = issued.sources.items()
     return LeadVerification(
         lead,
