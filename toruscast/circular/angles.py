@@ -34,8 +34,8 @@ def wrap(angle: ArrayLike, turn: float = TURN) -> Floats:
     Returns:
         The same directions in [0, turn), of the same shape.
     """
-    wrapped = np.mod(angle, turn)
-    return np.where(wrapped == turn, 0.0, wrapped)
+    wrapped: Floats = np.fmod(np.mod(angle, turn), turn)
+    return wrapped
 
 
 def difference(angle: ArrayLike, reference: ArrayLike) -> Floats:

@@ -80,11 +80,11 @@ class Distribution(NamedTuple):
     def half_width(self, level: float) -> Floats:
         """Of the arcs round the centre that hold the outcome with probability `level`."""
         typical = [table.half_width(level) if table else nan for table in self.tables]
-        widths: Floats = np.array(typical)[self.table]
+        widths: Floats = np.array(typical).take(self.table)
         if self.log_factor is not None:
             widths = widen(widths, self.log_factor)
-        known: Floats = np.where(np.isnan(self.centre), np.nan, widths)
-        return known
+        # Where there is no centre there is no arc.
+        return widths + (self.centre - self.centre)
 
     def members(self, count: int) -> Floats:
         """An even number of equally likely outcomes, along a new last axis."""

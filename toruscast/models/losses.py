@@ -60,6 +60,7 @@ class Loss:
         return float(self.by_row(predicted, observed).mean())
 
     def by_row(self, predicted: Angles, observed: Angles) -> Reals:
+        """The loss of each prediction. Both are in radians, and of one length."""
         residual = difference(predicted, observed)
         terms = self.both_angles(residual, np.cos(observed.theta), np.sin(observed.theta))
         return terms.value

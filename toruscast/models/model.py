@@ -232,7 +232,7 @@ class Model(Described, LargeRecord):
             alone = np.isnan(centre)
             centre, table = np.where(alone, wrap(x), centre), table + 2 * alone
         tables = self.validation.tables if self.validation else [None] * 4
-        return Answer(x, Distribution(centre, tables, table), {})
+        return Answer(x, Distribution(centre, tables if partial else tables[:2], table), {})
 
     def _from_series(self, series: Series, times: Times, partial: bool) -> Answer:
         """At any rising times."""
@@ -243,11 +243,8 @@ class Model(Described, LargeRecord):
     def _forecast(
         self, answer: Answer, level: float, partial: bool, time: Times | None
     ) -> Forecast:
-        distribution, missing, absent = (
-            answer.distribution,
-            answer.missing,
-            np.isnan(answer.present),
-        )
+        present, distribution, missing, runs, unverified = answer
+        absent = np.isnan(present)
         if np.count_nonzero(absent):
             angles = [ANGLE_NAMES.index(name) for name in self.forecasts]
             counts = {ANGLE_NAMES[a]: int(absent[a].sum()) for a in angles if absent[a].any()}
@@ -267,8 +264,8 @@ class Model(Described, LargeRecord):
             time,
             None if time is None or lead is None else time + np.timedelta64(lead, "s"),
             missing,
-            answer.runs,
-            answer.unverified,
+            runs,
+            unverified,
             self,
         )
 

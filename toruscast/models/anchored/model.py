@@ -90,8 +90,9 @@ class AnchoredModel(Model):
             distribution = _both(self._by_rules(Angles(*x)))
         else:
             distribution = self._present.apply(x)
-        rows = int(np.count_nonzero(self._complete(x))) if self._wanted_besides else 0
-        return Answer(x, distribution, dict.fromkeys(self._wanted_besides, rows) if rows else {})
+        wanted = self._wanted_besides
+        rows = x.shape[1] - int(np.count_nonzero(self._incomplete(x))) if wanted else 0
+        return Answer(x, distribution, dict.fromkeys(wanted, rows) if rows else {})
 
     def _from_series(self, series: Series, times: Times, partial: bool) -> Answer:
         lead = self.options.lead or timedelta()
@@ -121,7 +122,7 @@ class AnchoredModel(Model):
                 runs |= {name: np.fmax(each, runs.get(name, each)) for name, each in used.items()}
                 lacking |= {name: rows | lacking.get(name, False) for name, rows in missing.items()}
         present = np.array(past.present)
-        complete = self._complete(present)
+        complete = ~self._incomplete(present)
         counts = {name: int(np.count_nonzero(rows & complete)) for name, rows in lacking.items()}
         counts = {name: count for name, count in counts.items() if count}
         return Answer(present, _both(found), counts, runs, tuple(sorted(unverified)))
@@ -129,10 +130,10 @@ class AnchoredModel(Model):
     def _by_rules(self, given: Angles | Past) -> dict[int, Distribution]:
         return {a: book.apply(build_features(View(a, given))) for a, book in self._books.items()}
 
-    def _complete(self, present: Floats) -> Mask:
+    def _incomplete(self, present: Floats) -> Mask:
         first, *rest = self._rules
         lacking: Mask = np.isnan(present[0] + present[1] if rest else present[first])
-        return ~lacking
+        return lacking
 
     def _lacks(self, past: Past) -> Iterator[tuple[str, Mask]]:
         """The rows without each thing that the best rules need."""
