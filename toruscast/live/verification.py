@@ -7,13 +7,13 @@ from datetime import timedelta
 import numpy as np
 from pydantic import Field
 
-from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats, Mask, to_degrees
+from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats, Mask
 from toruscast.data import pairing
 from toruscast.data.as_of import latest
 from toruscast.data.guidance import ALWAYS
 from toruscast.data.observations import Series, Times
 from toruscast.data.stuck_sensors import without_stuck
-from toruscast.forecast import scores
+from toruscast.forecast.scores import Totals
 from toruscast.live.records import ForecastRecords
 from toruscast.models.options import Duration
 from toruscast.models.skill import SourceScores
@@ -140,14 +140,13 @@ def outcomes(series: Series, valid_time: Times, lead: timedelta) -> Angles:
 def _score(
     forecast: Floats, arcs: Floats, persistence: Floats, outcome: Floats
 ) -> RunningScore | None:
-    met = ~np.isnan(forecast + outcome)
-    if not met.any():
+    totals = Totals.of(forecast, outcome, persistence, arcs=arcs)
+    if totals is None:
         return None
-    error, reference = (scores.mae(guess[met], outcome[met]) for guess in (forecast, persistence))
     return RunningScore(
-        verified=int(met.sum()),
-        mae=to_degrees(error),
-        persistence_mae=to_degrees(reference),
-        skill=scores.skill(error, reference),
-        coverage=scores.share_within(forecast[met], outcome[met], arcs[met]),
+        verified=round(totals.rows),
+        mae=totals.mae,
+        persistence_mae=totals.reference_mae,
+        skill=totals.skill,
+        coverage=totals.coverage,
     )
