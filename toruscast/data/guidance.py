@@ -71,6 +71,11 @@ class Guidance:
     def __len__(self) -> int:
         return len(self.valid)
 
+    def __repr__(self) -> str:
+        runs = "a hindcast" if self.hindcast else f"{len(self.run_starts):,} runs"
+        period = f" from {self.valid.min()}Z to {self.valid.max()}Z" if len(self) else ""
+        return f"<Guidance: {runs}, {len(self):,} rows{period}>"
+
     @property
     def hindcast(self) -> bool:
         """Whether it has seen the weather that it describes. Its scores are upper bounds."""

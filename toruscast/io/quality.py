@@ -64,6 +64,9 @@ class Loaded:
     local_times: bool = False
     """Whether some time was given with nothing that ties it to UTC."""
 
+    def __repr__(self) -> str:
+        return f"<Loaded: {repr(self.data)[1:-1]}{_in_brief(self.quality)}>"
+
     @property
     def labels(self) -> Labels:
         """What each angle is called."""
@@ -82,6 +85,14 @@ class LoadedGuidance(NamedTuple):
     """In radians and "coming from"."""
     quality: Quality
     """Its `start` and `end` are the first and the last valid time."""
+
+    def __repr__(self) -> str:
+        return f"<Loaded{repr(self.guidance)[1:-1]}{_in_brief(self.quality)}>"
+
+
+def _in_brief(quality: Quality) -> str:
+    left_out = f"; left out ({_listed(quality.left_out)})" if quality.left_out else ""
+    return left_out + "; see quality.notes" * bool(quality.notes)
 
 
 def require_dataset(loaded: Loaded) -> None:

@@ -139,6 +139,11 @@ class _Part(NamedTuple):
 
 
 def _tables(source: Source | Sequence[Source], request: Request) -> list[_Part]:
+    if hasattr(source, "read") or hasattr(source, "columns") or hasattr(source, "data_vars"):
+        raise InputError(
+            f"source: this is a {type(source).__name__}; give a file's path or its bytes, or "
+            "read a DataFrame or a Dataset with read_frame."
+        )
     files = unpacked([source] if isinstance(source, bytes | str | os.PathLike) else source)
     if not files:
         raise InputError("There is no file to read; give at least one.")

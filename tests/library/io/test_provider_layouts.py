@@ -275,3 +275,99 @@ def test_parquet_keeps_its_zone_and_gaps_and_may_hold_several_stations():
     assert (utc(loaded)[0], angles(loaded)) == ("2020-01-01T00:00", [(110, None), (None, None)])
     with pytest.raises(InputError, match="Parquet file is damaged"):
         read_file(stream.getvalue()[:-20])
+
+
+TWO_HOURS = pd.date_range(START, periods=2, freq="h")
+
+
+def two_rows(title="", **columns):
+    table = pd.DataFrame({"time": TWO_HOURS, "wdir": [220, 230]} | columns)
+    return (title + table.to_csv(index=False)).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "codes"),
+    [
+        ("wdir_qartod_gross_range_test", [1, 4]),
+        ("wdir_qartod_results", [1, 3]),
+        ("wdir_qc_spike_test", [2, 4]),
+        ("wdir_qc_result", [1, 4]),
+        ("wdir_status", ["good", "bad"]),
+    ],
+)
+def test_a_single_test_s_verdict_is_a_flag_too(name, codes):
+    quality = read_file(two_rows(**{name: codes})).quality
+    assert (quality.rows, quality.left_out, quality.notes) == (1, {"flagged": 1}, [])
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"standard_name": "aggregate_quality_flag"},
+        {"flag_values": [1, 4], "flag_meanings": "quality_good sensor_nonfunctional"},
+        {"flag_values": [1, 4], "flag_meanings": "quality_good outside_valid_range"},
+    ],
+)
+def test_a_flag_is_known_by_cf_s_own_words(attributes):
+    wind = ("time", [220.0, 230.0], {"ancillary_variables": "agg"})
+    dataset = xr.Dataset({"wdir": wind, "agg": ("time", [1, 4], attributes)}, {"time": TWO_HOURS})
+    quality = read_file(bytes(dataset.to_netcdf(engine="h5netcdf"))).quality
+    assert (quality.rows, quality.left_out, quality.notes) == (1, {"flagged": 1}, [])
+
+
+@pytest.mark.parametrize(
+    ("title", "option"),
+    [
+        ("# Direction convention: oceanographic\n", "phi_direction"),
+        ("# wdir: the direction that the wind blows towards\n", "phi_direction"),
+        ("# UTC offset: -5\n", "timezone"),
+    ],
+)
+def test_a_title_that_contradicts_the_defaults_calls_for_an_option(title, option):
+    with pytest.raises(InputError, match=f"^{option}"):
+        read_file(two_rows(title))
+
+
+def test_a_variable_s_comment_on_its_convention_calls_for_an_option():
+    def waves(comment):
+        variable = ("time", [70.0, 80.0], {"comment": comment})
+        return bytes(xr.Dataset({"mwd": variable}, {"time": TWO_HOURS}).to_netcdf(engine="scipy"))
+
+    with pytest.raises(InputError, match="travelling to"):
+        read_file(waves("The direction that waves are travelling towards"))
+    assert read_file(waves("0 is coming from the north, and going to the south")).quality.rows == 2
+
+
+@pytest.mark.parametrize(
+    ("title", "name", "speed"),
+    [
+        ("# Wind speeds are in knots\n", "wspd", 5.144),
+        ("# Wind speed in knots was converted\n", "wspd", 10),
+        ("# Wind speed in knots\n", "wspd (m/s)", 10),
+        ("", "windSpeedKnots", 5.144),
+        ("", "windspeedKmph", 2.778),
+        ("", "wspd (miles/hour)", 4.470),
+        ("", "wspd (ft/s)", 3.048),
+    ],
+)
+def test_a_speed_s_unit_is_found_wherever_it_is_stated(title, name, speed):
+    series = read_file(two_rows(title, **{name: 10})).data
+    assert series.covariates["wind_speed"] == pytest.approx(speed, abs=1e-3)
+
+
+def test_magnetic_directions_are_pointed_out():
+    (note,) = read_file(two_rows(**{"mwd (°M)": 250})).quality.notes
+    assert note.startswith("mwd (°M) is measured from magnetic north")
+
+
+def test_what_was_loaded_shows_in_one_line():
+    assert repr(read_file(two_rows(wdir=[220, 999]))) == (
+        "<Loaded: Series: 2 rows from 2023-05-14T00:00:00Z to 2023-05-14T01:00:00Z; theta; "
+        "left out (filler: 1)>"
+    )
+
+
+@pytest.mark.parametrize("source", [io.BytesIO(two_rows()), pd.DataFrame({"wdir": [220]})])
+def test_what_is_no_file_is_refused_with_the_remedy(source):
+    with pytest.raises(InputError, match="give a file's path or its bytes"):
+        read_file(source)

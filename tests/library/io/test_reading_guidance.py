@@ -221,3 +221,25 @@ def test_runs_are_not_taken_for_observations():
     frame = pd.DataFrame({"time": [at(h % 6) for h in range(12)], "run": range(12), "wdir": 90})
     with pytest.raises(InputError, match="send it as guidance"):
         read_frame(frame)
+
+
+@pytest.mark.parametrize(
+    ("header", "layout"),
+    [
+        ("date,cycle,fhr,wdir", "{issued:%Y%m%d},{issued:%H},{lead},{wind}"),
+        ("run_date,run,lead,wdir", "{issued:%Y-%m-%d},{issued:%H}z,T+{lead},{wind}"),
+        ("init,fhr,wdir", "{issued:%Y%m%d%H},f{lead:03},{wind}"),
+        ("issued,lead,wdir", "{issued},{lead:02}:00,{wind}"),
+        ("runtime,ftime,wdir", "{issued},{valid},{wind}"),
+        ("issued,valid,lead,wdir", "{issued},{valid},{lead},{wind}"),
+    ],
+)
+def test_cycles_and_leads_are_read_as_forecasters_write_them(header, layout):
+    loaded = read(table(header, layout))
+    assert rows(loaded) == TWO_RUNS
+    assert repr(loaded).startswith("<LoadedGuidance: 2 runs, 4 rows from 2024-03-01T06")
+
+
+def test_leads_show_that_valid_times_are_in_another_zone_than_issue_times():
+    with pytest.raises(InputError, match="valid times are 3 hours earlier"):
+        read(table("issued,valid,lead,wdir", "{issued:%F %H:%M}Z,{valid}+03:00,{lead},{wind}"))

@@ -132,7 +132,7 @@ def test_predictors_need_no_times_and_keep_their_places(text, theta):
 
 def test_going_to_in_a_title_must_be_confirmed_and_in_a_heading_is_followed():
     lines = ["Directions are going to", "time,mwd,wdir", "2020-01-01T06:00Z,10,20"]
-    with pytest.raises(InputError, match="phi_direction: the title"):
+    with pytest.raises(InputError, match="phi_direction: the file says"):
         read(*lines)
     assert angles(read(*lines, phi_direction="to")) == [(190, 20)]
     assert angles(read_hourly("mwd (oceanographic convention),wdir", "10,20")) == [(190, 20)]

@@ -36,6 +36,9 @@ from toruscast.io.tables.table import Body, Cells, Table
 from toruscast.io.times.dates import spelled_out
 
 _RUN_ROLES = ("issued", "lead")
+_REMARKS = ("comment", "description", "convention", "direction_convention")
+_QARTOD_NAMES = ("aggregate_quality_flag", "_test_quality_flag")
+_QARTOD = (FlagMeaning("suspect", 3), FlagMeaning("fail", 4), FlagMeaning("missing", 9))
 
 
 def netcdf_table(content: bytes, options: ReadOptions, *, runs: bool = False) -> Table:
@@ -67,7 +70,8 @@ def dataset_table(dataset: xr.Dataset, options: ReadOptions, *, runs: bool = Fal
         along |= {dim for dim in axes if meaning(str(dim)).role in ("time", *_RUN_ROLES)}
         along = along.union(*(dims[c] & axes for c in headings if c.role in _RUN_ROLES))
 
-    facts = stated_facts(dataset.attrs)
+    directions = [dataset.variables[names[c.position]] for c in angles if c.role != "wind_u"]
+    facts = stated_facts(dataset.attrs, " ".join(map(_remarks_on_going_to, directions)))
     stations = [c for c in headings if c.role == "station" and not dims[c] & along]
     if stations:
         identifier = names[min(stations, key=lambda column: column.rank).position]
@@ -93,6 +97,12 @@ def dataset_table(dataset: xr.Dataset, options: ReadOptions, *, runs: bool = Fal
     ]
     steps = {dim: n for dim, n in dataset.sizes.items() if dim in along} if runs else None
     return Table(headings, partial(_read, dataset, names, options, steps), facts)
+
+
+def _remarks_on_going_to(variable: xr.Variable) -> str:
+    """Free text counts as a title does: it calls for an option, but turns nothing by itself."""
+    text = " ".join(f"{key}: {variable.attrs[key]}" for key in _REMARKS if key in variable.attrs)
+    return "" if "from" in text.casefold() else text
 
 
 def _at_station(
@@ -181,6 +191,8 @@ def _valid_range(variable: xr.Variable) -> tuple[float, float] | None:
 
 def _flag_meanings(attributes: Mapping[Any, Any]) -> tuple[FlagMeaning, ...]:
     meanings = str(attributes.get("flag_meanings", "")).replace(",", " ").split()
+    if not meanings and str(attributes.get("standard_name")).endswith(_QARTOD_NAMES):
+        return _QARTOD
     masks = _attribute_numbers(attributes.get("flag_masks", [-1] * len(meanings)))
     values = _attribute_numbers(attributes.get("flag_values", attributes.get("flag_masks", [])))
     if not len(meanings) == len(values) == len(masks):

@@ -92,6 +92,11 @@ def _issue_columns(
         return dict(zip(("date", "time")[-len(found) :], found, strict=True))
     found = [column for column in headings if column.role == "issued"]
     days = [column for column in found if column.key.endswith("date")]
+    times = [column for column in headings if column.role in TIME_ROLES]
+    # NOAA's way: a date, the hour of its cycle, and a lead.
+    is_cycle = len(found) == 1 and re.fullmatch(r"\d\d?[zZ]?", found[0].example)
+    if is_cycle and [c.role for c in times] == ["date"] and best_matches(headings, "lead"):
+        return {"date": times[0], "time": found[0]}
     if len(days) == 1 and len(found) == 2:
         return {"date": days[0], "time": next(c for c in found if c not in days)}
     found = best_matches(found, "issued")

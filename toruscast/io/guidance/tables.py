@@ -49,7 +49,7 @@ def extract_runs(
         selection = select_series(columns.others, request, timed=columns.has_valid)
     if not selection.measured:
         return Extract({}, reader.account, unread=table.headings)
-    rows = _continued(reader.station_rows(selection, columns.wanted), columns)
+    rows = _with_whole_issue_times(reader.station_rows(selection, columns.wanted), columns)
     rows = _of_the_model(rows, columns, options)
     if columns.has_valid:
         with _about("valid"):
@@ -63,6 +63,8 @@ def extract_runs(
         reader.account.times["issued"] = ColumnUse(name=stamp, units="UTC")
     if len(rows.times) < 2 and (columns.lead or options.leads):
         rows = _with_leads(rows, columns.lead, options, reader.account)
+    elif columns.lead and columns.lead.rank == 0:
+        _require_one_clock(rows, columns.lead)
     # A point forecast starts at midnight or on the hour, whenever its run was made.
     if "issued" in rows.times and not columns.issued and (table.facts.zone or not stated):
         rows = _from_the_issue_time(rows, reader.account)
@@ -118,11 +120,17 @@ def _about(field: str) -> Iterator[None]:
         raise type(error)(re.sub(r"^time(?=:)|(?<=set )time\b", field, str(error))) from None
 
 
-def _continued(rows: Rows, columns: RunColumns) -> Rows:
+def _with_whole_issue_times(rows: Rows, columns: RunColumns) -> Rows:
     """A spreadsheet's merged cells give the issue time only on a run's first row."""
     issue_cells = {c.position: rows.cells[c.position] for c in columns.issued.values()}
     filled = {i: cells.ffill() for i, cells in issue_cells.items() if cells.isna().mean() >= 0.5}
-    return replace(rows, cells=rows.cells | filled)
+    issue_cells |= filled
+    if "date" in columns.issued:  # A cycle may be written `00z`.
+        cycle = columns.issued["time"]
+        if re.fullmatch(r"\d\d?[zZ]", cycle.example):
+            hours = issue_cells[cycle.position].str.upper()
+            issue_cells[cycle.position] = hours.str.replace("Z", ":00Z")
+    return replace(rows, cells=rows.cells | issue_cells)
 
 
 def _of_the_model(rows: Rows, columns: RunColumns, options: GuidanceOptions) -> Rows:
@@ -153,9 +161,7 @@ def _with_leads(
     if column is None:
         seconds = _in_turn(_seconds(pd.Series(options.leads), "lead", 3600), times)
     else:
-        said = f"{column.key} {column.remark}".casefold()
-        unit = next((unit for unit, (_, words) in _LEAD_UNITS.items() if words.search(said)), None)
-        cells = rows.cells[column.position]
+        unit, cells = _lead_unit(column), rows.cells[column.position]
         if unit is None and cells.dtype.kind in "fiu":
             account.notes.append(f"{column.name} states no unit, and was read in hours.")
         account.times["lead"] = ColumnUse(name=column.name, units=unit or "hours")
@@ -170,13 +176,37 @@ def _with_leads(
     return rows.take(np.abs(seconds) < 1e9)
 
 
+def _lead_unit(column: Heading) -> str | None:
+    said = f"{column.key} {column.remark}".casefold()
+    return next((unit for unit, (_, words) in _LEAD_UNITS.items() if words.search(said)), None)
+
+
+def _require_one_clock(rows: Rows, lead: Heading) -> None:
+    """Leads that all miss the two times by as much show that those are in different zones."""
+    unit = _LEAD_UNITS[_lead_unit(lead) or "hours"][0]
+    stated = _seconds(rows.cells[lead.position], lead.name, unit)
+    known = np.isfinite(stated)
+    excess = ((rows.times["valid"] - rows.times["issued"]).view(np.int64) - stated)[known] / 3600
+    # Summer time moves a zone by an hour.
+    is_steady = len(excess) and np.ptp(excess) <= 1 < np.ptp(stated[known]) / 3600
+    if is_steady and abs(hours := np.median(excess)) >= 0.5:
+        raise InputError(
+            f"valid: the valid times are {abs(hours):g} hours "
+            f"{'later' if hours > 0 else 'earlier'} than the issue times plus {lead.name}; "
+            "give both times their offsets, or remove the column that is wrong."
+        )
+
+
 def _seconds(cells: Cells, name: str, unit: int) -> Floats:
     """Of durations, or of numbers in a `unit` of that many seconds."""
     if cells.dtype.kind == "m":
         return np.asarray(cells.dt.total_seconds(), np.float64)
     seconds = numbers(cells, name).values * unit
     if (worded := np.isnan(seconds)).any():
-        spans = pd.to_timedelta(pd.Series(texts(cells[worded])).str.strip(), errors="coerce")
+        written = pd.Series(texts(cells[worded])).str.strip()
+        written = written.str.replace(r"^(?:[fF]|T\+)(\d+)$", r"\1h", regex=True)
+        written = written.str.replace(r"^(\d+):(\d\d)$", r"\1h\2min", regex=True)
+        spans = pd.to_timedelta(written, errors="coerce")
         seconds[worded] = spans.dt.total_seconds()
     return seconds
 

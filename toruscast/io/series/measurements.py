@@ -16,12 +16,14 @@ from toruscast.io.series.precedent import Request
 from toruscast.io.series.rows import Rows
 from toruscast.io.series.selection import COMPONENTS, Selection
 from toruscast.io.tables import cells
+from toruscast.io.tables.facts import unit_in_title
 from toruscast.io.tables.flags import flagged_rows, flags_of
 from toruscast.io.tables.headings import ANGLE_ROLES, Heading
 from toruscast.io.tables.table import Table
 from toruscast.io.tables.units import Unit, is_no_angle, is_unclear, stated_unit
 
 _CALM_CODE = re.compile(r"(\d+) ?= ?calm")
+_MAGNETIC = re.compile(r"(?<!not )\bmag(netic)?\b|(°|\bdeg(rees?)?)[ _]?m(ag(netic)?)?\b")
 # The largest code, the rows that it takes to tell it from a steady direction, and its name.
 _CODES = ((16, 12, "sectors"), (36, 48, "tens of degrees"))
 _STUCK_ROWS = 12
@@ -72,6 +74,11 @@ class Measurements:
             raise InputError(
                 f"{role}: {heading.name} is in {heading.remark!r}, which is no angle; "
                 f"set {role} to a column of directions."
+            )
+        if _MAGNETIC.search(heading.remark.casefold()):
+            self.account.notes.append(
+                f"{heading.name} is measured from magnetic north, and so will its forecasts be. "
+                "Add the declination before using it beside true directions."
             )
         column = self._trusted(heading)
         unit = self._angle_unit(column, heading, role)
@@ -190,7 +197,9 @@ class Measurements:
     def _measurement(self, heading: Heading, role: str, quantity: str) -> Column | None:
         column = self._trusted(heading)
         use = self.request.earlier.use_of(role, heading)
-        remark = heading.remark if heading.unit_words else (use and use.units) or ""
+        remark = heading.remark
+        if not heading.unit_words:
+            remark = unit_in_title(self.table.facts.title, quantity) or (use and use.units) or ""
         if quantity == "pressure" and not heading.unit_words and remark in ("", "Pa", "hPa"):
             remark = "Pa" if _mostly_over(column.values, 50_000) else "hPa"
         if unit := stated_unit(remark or COVARIATE_UNITS[quantity], quantity):

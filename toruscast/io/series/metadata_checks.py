@@ -27,9 +27,14 @@ _ZONE = (
 # A title may also give the hour of its export, or the address of a station.
 _ZONE_OF_TIMES = (
     rf"\b(times?|timestamps|(time)?zone)\W+?((are|is|given|in)\W+?)*({_ZONE})|(?<!not )local time"
+    r"|\b(utc|gmt) offset( \(?h[ours]*\)?)?[ :=]+[-+−]?0?[1-9][\d:.]*"
 )
 _UTC = re.compile(r"(etc/)?(utc|gmt|z)?[-+]?[0:.]*")
-_GOING_TO = re.compile(r"(going|travell?ing|blowing|propagating) to|oceanographic convention")
+_GOING_TO = re.compile(
+    r"(going|travell?ing|blowing|propagating) to|oceanographic convention"
+    r"|convention\W+(is )?oceanographic"
+    r"|\b(blows?|travels?|propagates?) to(wards?)?\b(?! (the )?(east|north))"
+)
 _TELLING_ROWS = 12
 _SET_ZONE = 'set timezone to a zone such as "Europe/Oslo", or to an offset.'
 
@@ -74,7 +79,7 @@ def check_convention(angles: Sequence[Heading], title: str, options: ReadOptions
     stated = options.given("phi_direction", "theta_direction") or any(a.direction for a in angles)
     if not stated and (words := _found(_GOING_TO, title)):
         raise InputError(
-            f"phi_direction: the title says {words!r}; "
+            f"phi_direction: the file says {words!r}; "
             'set phi_direction and theta_direction to "to" or "from".'
         )
 

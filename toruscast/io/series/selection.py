@@ -18,6 +18,7 @@ from toruscast.io.tables.headings import (
     Heading,
     best_matches,
     called,
+    is_flag,
     listed,
     meaning,
     named,
@@ -35,7 +36,7 @@ _SUBJECTS = {"phi": re.compile("wave|^wv"), "theta": re.compile("wi?nd")}
 _SOMETHING_ELSE = re.compile(
     "swell|windwave|windsea|^marde|curr|spread|spr$|std|sd$|sigma|gust|max|min|flag|qc|quality|period"
     r"|temp|height|speed|depth|^(t[a-z]?\d*|sst|gst|[ad]pd|[aw]tmp|dewp|vis|tide|record|)$"
-    "|^(number|expver|latitude|longitude|index.*)$"
+    "|^(number|expver|latitude|longitude|index.*|.*time|mill?isec.*)$"
 )
 
 
@@ -124,7 +125,7 @@ def unread_direction_notes(
         for column in unread
         if column.role in (None, "direction", *COMPONENTS)
         and (column.role in COMPONENTS or not is_no_angle(column.remark))
-        and not _SOMETHING_ELSE.search(column.key)
+        and not (_SOMETHING_ELSE.search(column.key) or is_flag(column))
     ]
     likely = [column for column in unknown if _SAYS_DIRECTION.search(column.key)]
     notes = []

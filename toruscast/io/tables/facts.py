@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from toruscast.io.positions import Position, position_at
 from toruscast.io.tables.headings import meaning
-from toruscast.io.tables.units import is_unit
+from toruscast.io.tables.units import is_unit, stated_unit
 
 _STATION_KEYS = (
     *("wmoplatformcode", "wmoid", "platformcode", "stationid", "cdipstationid", "stationnumber"),
@@ -26,6 +26,7 @@ _ISSUE_LINE = re.compile(
 )
 _DEGREES = re.compile(r"([-+]?\d+(?:[.,]\d+)?) ?°? ?([NSEW]?)")
 _DESCRIPTION = re.compile(r"([^:=;,]+?) *[:=;,] *(.+)")
+_UNIT_OF = r"s?\W+(?:(?:is|are|given|measured|units?|in)\W+)*([a-z/]+)\b(?!.{0,40}convert)"
 _LONGEST_LINE = 1000
 
 
@@ -89,6 +90,13 @@ def title_facts(rows: Sequence[Sequence[str]]) -> Facts:
     if rows and rows[0][:1] == ["TOA5"]:  # A Campbell logger gives its station's name next.
         statements["station"] = "".join(rows[0][1:2])
     return stated_facts(statements, " ".join(cell for row in rows for cell in row))
+
+
+def unit_in_title(title: str, quantity: str) -> str:
+    """As in `Wind speeds are in knots`, or else nothing."""
+    words = re.findall(quantity.replace("_", ".?") + _UNIT_OF, title.casefold()) if title else ()
+    units = {word for word in words if stated_unit(word, quantity)}
+    return units.pop() if len(units) == 1 else ""
 
 
 def described_columns(

@@ -15,9 +15,12 @@ from toruscast.io.tables.table import Cells
 _SENSORS = {"wave": ("phi", "wave_height"), "wind": ("theta", "wind_u", "wind_v", "wind_speed")}
 _BAD = re.compile(
     "(?<!not_)(bad|fail|suspect|questionable|doubtful|invalid|erroneous|reject|missing)|not?_good"
+    "|(?<!not_)(outside_valid|out_of_range|non_?functional|malfunction)"
 )
 # The scale that Copernicus, QARTOD and CDIP share: 3 is suspect, 4 bad and 9 missing.
-_SHARED_SCALE = re.compile("qartod|qcagg|flagprimary|.qc(flag)?$|^qc(?!flag|code|level).")
+_SHARED_SCALE = re.compile(
+    "qartod|qcagg|flagprimary|.qc(flag|results?|[a-z]+test)?$|^qc(?!flag|code|level)."
+)
 _BAD_CODES, _GOOD_CODES = (3, 4, 9), (1, 2)
 _MOST_LISTED = 8
 

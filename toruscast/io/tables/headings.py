@@ -31,8 +31,8 @@ _PATTERNS = {
     ),
     # Of waves or of wind, as the other columns show.
     "direction": (f"(mean|avg)?{_DIR}(mean|avg)?",),
-    "wind_u": ("u10|u|ugrd|uwnd|uwind|windu|u10m|eastwardwind|ucomponentofwind",),
-    "wind_v": ("v10|v|vgrd|vwnd|vwind|windv|v10m|northwardwind|vcomponentofwind",),
+    "wind_u": ("u10|10u|u|ugrd|uwnd|uwind|windu|u10m|eastwardwind|ucomponentofwind",),
+    "wind_v": ("v10|10v|v|vgrd|vwnd|vwind|windv|v10m|northwardwind|vcomponentofwind",),
     "wind_speed": (
         r"(wspd|wsp|ws|ff|si10|(mean|avg)?wi?nd(speed|spd)(mean|avg)?)\d*|vindhastig(het|hed)"
         "|windgeschwindigkeit|windsnelheid|vitesseduvent|velocidaddelviento",
@@ -52,7 +52,7 @@ _PATTERNS = {
         "|epoch(time|seconds)?|unix(time|timestamp)?|tid|zeit|heure|hora",
         "utc|gmt|hhmm|clock|timeofday",
         "t|ts",
-        "valid(at|datetime)?|(target|forecast)(date)?time",
+        "valid(at|datetime)?|(target|forecast)(date)?time|ftime",
     ),
     "date": ("date|yyyymmdd|obsdate|validdate|datum|dato|fecha",),
     "issued": (
@@ -63,7 +63,8 @@ _PATTERNS = {
     ),
     "lead": (
         "(lead(time)?|(forecast|fcst)(lead|period|step|horizon))"
-        "(h|hrs?|hours?|min(ute)?s?|seconds?|d|days?)?|(forecast|fcst|f)(hour|hr)s?",
+        "(h|hrs?|hours?|min(ute)?s?|seconds?|d|days?)?|(forecast|fcst|f)(hour|hr)s?"
+        "|predictiontimedelta",
         "(step|horizon)(h|hrs?|hours?)?|tau|fh|fxx",
     ),
     "model": ("model(name|id)?",),
@@ -115,9 +116,16 @@ _SUFFIXES = KNOWN_UNITS | {"utc", "gmt", "z", "s", "local", "lst"}
 _OTHER_SPEED = re.compile("(.*curr.*)?(speed|spd|velocity)")
 _FLAG = (
     "(?:qc|qa|qartod|qf|quality|flag|kvalitet)"
-    "(?:qc|flags?|agg|aggregate|rollup|primary|code|level|control|indicator)*"
+    "(?:qc|flags?|agg|aggregate|rollup|primary|code|level|control|indicator|results?)*"
 )
-_FLAG_NAME = re.compile(f"(?:data)?(?:{_FLAG}(?P<after>.*)|(?P<before>.+?){_FLAG})")
+_FLAG_NAME = re.compile(
+    f"(?:data)?(?:{_FLAG}(?P<after>.*)"
+    f"|(?P<before>.+?)(?:{_FLAG}|(?:qartod|qc)[a-z]+test(?:flag)?|status))"
+)
+# A unit or a zone that ends a name in camel case, as in `windSpeedKnots`.
+_JOINED_SUFFIX = re.compile(
+    "(?<=[a-z])(?=[A-Z])(?=(?i:knots|kts?|mph|km?ph|kmh|deg(rees?)?|radians|feet|ft|utc|local)$)"
+)
 _LONGEST_NAME = 200
 _MOST_LISTED = 40
 
@@ -138,7 +146,7 @@ def meaning(name: str) -> Meaning:
 
 @lru_cache(maxsize=1024)
 def _meaning(name: str) -> Meaning:
-    text = unicodedata.normalize("NFKC", name).casefold()
+    text = _JOINED_SUFFIX.sub(" ", unicodedata.normalize("NFKC", name)).casefold()
     height = _HEIGHT.search(text)
     text = _HEIGHT.sub(" ", text)
     remarks = [remark for remark in _BRACKETS.findall(text) if remark.strip()]

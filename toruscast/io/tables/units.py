@@ -28,7 +28,9 @@ _UNITS = {
         ("m/s", 1, "meterspersecond metrespersecond meterpersecond metrepersecond msec1"),
         ("knots", _KNOT, "kt kts kn knot knots"),
         ("km/h", 1 / 3.6, "kmh kmh1 kmhr kph kmph kilometersperhour kilometresperhour"),
-        ("mph", 0.44704, "mph mih milesperhour"),
+        ("km/h", 1 / 3.6, "kmhour kilometershour kilometreshour"),
+        ("mph", 0.44704, "mph mih milesperhour mileshour"),
+        ("ft/s", 0.3048, "fts fts1 feetpersecond"),
         ("cm/s", 0.01, "cms cms1"),
     ),
     "wave_height": _spelled(
