@@ -1,6 +1,7 @@
 """Arrays, and predictors given apart from their responses, laid out as one frame."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -62,6 +63,15 @@ def numbers(data: Any, field: str, widths: tuple[int, ...] = (2,)) -> Floats:
         remedy = "transpose it" if len(rows) in widths else "give phi and theta side by side"
         raise InputError(f"{field}: its shape is {values.shape}, and not (rows, 2); {remedy}.")
     return rows
+
+
+def beside_a_gap(data: Any, angle: int) -> Any:
+    """For a model of one direction, one column is that direction. A tuple is still both."""
+    with suppress(TypeError, ValueError):
+        if not isinstance(data, tuple) and np.shape(data)[1:] in ((), (1,)):
+            column = np.ma.asarray(data).ravel()
+            return (column, np.full(len(column), np.nan))[:: -1 if angle else 1]
+    return data
 
 
 def side(data: Any, field: str, wished: list[Any]) -> Side:

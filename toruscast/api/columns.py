@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from toruscast.api.inputs import CONVENTION
 from toruscast.api.settings import Settings
 from toruscast.circular.angles import ANGLE_NAMES, FULL_TURN, Units
 from toruscast.data.conventions import Layout
@@ -24,7 +25,6 @@ _COLUMN_OPTIONS = (
     "wave_height",
     "pressure",
 )
-CONVENTION = ("units", "phi_direction", "theta_direction")
 
 
 def column_keys(frame: Any) -> dict[str, Any]:

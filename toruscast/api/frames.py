@@ -8,9 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from toruscast.api.arrays import array_frame, as_frame, pairs_frame, row_times, side
+from toruscast.api.arrays import array_frame, as_frame, beside_a_gap, pairs_frame, row_times, side
 from toruscast.api.columns import (
-    CONVENTION,
     PREDICTORS,
     RESPONSES,
     as_predictors,
@@ -20,7 +19,7 @@ from toruscast.api.columns import (
     shared_units,
     states_units,
 )
-from toruscast.api.inputs import Given, Purpose, angle_columns, checked, read_options
+from toruscast.api.inputs import CONVENTION, Given, Purpose, angle_columns, checked, read_options
 from toruscast.api.plain_series import load_plain_series
 from toruscast.api.row_order import given_rows
 from toruscast.api.settings import Settings
@@ -54,6 +53,8 @@ def read_table(
         return _read_sides(data, y, settings, purpose, like)
     if (frame := _with_named_columns(data)) is None:
         others = {name: value for name, value in settings.items() if name != "time"}
+        if like and len(like.forecasts) == 1:
+            data = beside_a_gap(data, ANGLE_NAMES.index(like.forecasts[0]))
         frame = array_frame(data, settings.get("time"), predictors_only=purpose == "predict")
         return _read_arrays(frame, {}, others, purpose, like)
     if isinstance(frame, pd.DataFrame) and pd.api.types.is_list_like(settings.get("time")):

@@ -55,6 +55,8 @@ class _Presentation(Record):
 
 
 DATA_SETTINGS = (*ReadOptions.model_fields, "signed", "labels", "guidance", "neighbours")
+CONVENTION = ("units", "phi_direction", "theta_direction")
+_ESSENTIAL = (*CONVENTION, *ANGLE_NAMES, "x_phi", "x_theta", "wind_u", "wind_v", "timezone")
 _FILES = (str, bytes, os.PathLike)
 
 
@@ -105,7 +107,7 @@ def _read_alone(
         )
     if is_file:
         earlier = like.layout if like else None
-        return checked(_read_files(data, settings, purpose, earlier), purpose, like)
+        return checked(read_files(data, settings, purpose, earlier), purpose, like)
     if not isinstance(data, Loaded | Pairs | Series):
         from toruscast.api.frames import read_table
 
@@ -115,14 +117,20 @@ def _read_alone(
     return checked(data, purpose, like) if isinstance(data, Loaded) else Given(data)
 
 
-def _read_files(files: Any, settings: Settings, purpose: Purpose, like: Layout | None) -> Loaded:
+def read_files(files: Any, settings: Settings, purpose: Purpose, like: Layout | None) -> Loaded:
     """The earlier options hold, if they find the same columns here."""
     read = partial(read_file, files, predictors_only=purpose == "predict")
     if like and like.options:
-        with suppress(InputError):
-            loaded = read(read_options({**like.options, **settings}))
-            if {*angle_columns(loaded).values()} <= {*like.columns.values()}:
-                return loaded
+        # Units and conventions belong to their columns.
+        same = all(settings.get(role, name) == name for role, name in like.columns.items())
+        kept = {k: v for k, v in like.options.items() if same or k not in CONVENTION}
+        # A file that lacks a covariate or a sheet still has its angles and its zone.
+        for earlier in (kept, {k: v for k, v in kept.items() if k in _ESSENTIAL}):
+            with suppress(InputError):
+                loaded = read(read_options({**earlier, **settings}))
+                found = {n for role, n in angle_columns(loaded).items() if role not in settings}
+                if found <= {*like.columns.values()}:
+                    return loaded
     return read(read_options(settings))
 
 
@@ -213,7 +221,15 @@ def _guidance(source: Any, layout: Layout | None) -> Guidance:
 
 def _neighbour(station: Any, layout: Layout | None, purpose: Purpose) -> Series:
     """A frame is read as the station's own was."""
-    if isinstance(station, Loaded | Pairs | Series) or _are_files(station):
+    if _are_files(station):
+        station = read_files(station, {}, purpose, None)
+        if station.local_times and layout and "timezone" in layout.options:
+            # A wrong guess could show a backtest the neighbour's future.
+            raise InputError(
+                "its times have no zone, and the station's have one; give "
+                "read_file(path, ReadOptions(timezone=...)) in place of the path."
+            )
+    if isinstance(station, Loaded | Pairs | Series):
         given = _read_alone(station, None, {}, purpose, None)
     else:
         from toruscast.api.frames import read_neighbour

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from toruscast.api.inputs import CONVENTION
 from toruscast.circular.angles import ANGLE_NAMES
 from toruscast.errors import InputError
 from toruscast.io import Loaded, ReadOptions, load_series
 from toruscast.io.columns import COVARIATE_UNITS
 
 _OWN_NAMES = {*ANGLE_NAMES, *COVARIATE_UNITS}
-_CONVENTION = {"units", "phi_direction", "theta_direction"}
 
 
 def load_plain_series(frame: Any, options: ReadOptions) -> Loaded | None:
@@ -21,7 +21,7 @@ def load_plain_series(frame: Any, options: ReadOptions) -> Loaded | None:
         return None
     names, given = frame.columns.tolist(), options.as_given()
     plainly_named = _OWN_NAMES.issuperset(names) and len(set(names)) == len(names)
-    if not (plainly_named and options.units and given.keys() <= _CONVENTION):
+    if not (plainly_named and options.units and given.keys() <= set(CONVENTION)):
         return None
     if (values := frame.to_numpy()).dtype != np.float64 or not set(names) & set(ANGLE_NAMES):
         return None

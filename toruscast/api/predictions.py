@@ -23,6 +23,7 @@ from toruscast.data.conventions import COMING_FROM, Described, Directions, Layou
 from toruscast.data.observations import Pairs, Series, Times
 from toruscast.errors import InputError
 from toruscast.forecast.forecast import Forecast
+from toruscast.io.times.utc import zone_named
 from toruscast.models.model import Model
 from toruscast.models.training import Training, pairing_for
 
@@ -200,6 +201,8 @@ def predict(
     if isinstance(given.data, Pairs) and (newest or chooses_times):
         raise InputError("These angles have no times; give a series, or predict from every row.")
     _require_the_predictors(model, given, how["partial"])
+    if chooses_times and given.layout and (zone := given.layout.options.get("timezone")):
+        how |= {name: _in_zone(how.get(name), str(zone), name) for name in ("start", "at")}
     forecast: Forecast = model.predict(getattr(given.data, "x", given.data), **how)
     if given.layout is None:
         return forecast
@@ -231,6 +234,17 @@ def residuals(model: Model, data: "Input", y: "Input | None", settings: Settings
         for each in (predicted, observed)
     )
     return Residuals(phi, theta, ours, theirs, index, layout)
+
+
+def _in_zone(times: Any, zone: str, field: str) -> Any:
+    """Times without an offset are in the data's zone. NumPy's are UTC, as everywhere."""
+    if times is None or isinstance(times, np.ndarray | np.datetime64):
+        return times
+    try:
+        stamps = pd.DatetimeIndex(times if pd.api.types.is_list_like(times) else [times])
+        return stamps if stamps.tz else stamps.tz_localize(zone_named(zone))
+    except (TypeError, ValueError):
+        raise InputError(f"{field}: this is no clear time in {zone}; give it an offset.") from None
 
 
 def _layout(model: Model, given: Given) -> Layout:

@@ -14,11 +14,17 @@ from toruscast.records import R, Record
 Settings = Mapping[str, Any]
 
 _DURATIONS = ("lead", "leads", "window", "step")
+_OF_RUNS = ("delay", "issued", "valid", "hindcast")
 _PANDAS_DURATION = re.compile(r"[\d.]+ *[A-Za-z].*")
 
 
 def require_known(settings: Settings, known: Collection[str]) -> None:
     for name in settings:
+        if name not in known and name in _OF_RUNS and "guidance" in known:
+            raise InputError(
+                f"{name}: this belongs to one source; give "
+                f'guidance={{"name": read_guidance(runs, GuidanceOptions({name}=...))}}.'
+            )
         if name not in known:
             close = get_close_matches(name.lower(), known, 1)
             remedy = f"did you mean {close[0]}?" if close else f"give any of {', '.join(known)}."

@@ -59,8 +59,10 @@ def fit(
 
     fit_options, loaded = given(toruscast.FitOptions, options), read_station(files, options)
     data = with_inputs(loaded.data, options)
+    # The model remembers the reading options, where there are any.
+    as_read = replace(loaded, data=data) if loaded.quality.options else data
     with display.progress_bar("Fitting") as progress:
-        model = toruscast.fit(data, fit_options, progress=progress)
+        model = toruscast.fit(as_read, fit_options, progress=progress)
     display.columns(loaded.quality)
     if output:
         output.write_text(model.to_json(), encoding="utf-8")
@@ -89,6 +91,7 @@ def predict(
 ) -> None:
     """Forecast from each row of a file, with a saved model."""
     from toruscast import reports
+    from toruscast.api.inputs import CONVENTION, read_files
     from toruscast.io import require_right_units
     from toruscast_service.cli import display
     from toruscast_service.schemas.columns import require_stated_directions
@@ -96,7 +99,12 @@ def predict(
 
     model = toruscast.load_model(model_file.read_bytes())
     read_options = given(toruscast.ReadOptions, options)
-    loaded = toruscast.read_file(files, read_options, predictors_only=True)
+    # The model's columns and zone hold here. Units and "going to" are stated for each file.
+    if like := model.layout:
+        kept = {name: value for name, value in like.options.items() if name not in CONVENTION}
+        like = like.model_copy(update={"options": kept})
+    loaded = read_files(files, read_options.as_given(), "predict", like)
+    options["timezone"] = loaded.quality.options.get("timezone")
     show_notes(loaded.quality)
     require_stated_directions(loaded, read_options, model.directions)
     if loaded.quality.rows == 0:

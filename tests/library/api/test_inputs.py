@@ -276,3 +276,38 @@ from toruscast import *
 assert "sklearn" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_start_without_an_offset_is_in_the_zone_of_the_data(frame, model):
+    local, zone = frame.shift(freq="-5h"), {"timezone": "-05:00"}
+    expected = np.asarray(model.predict(frame))[-2:]
+    assert_allclose(model.predict(local, start=local.index[-2], **zone), expected)
+    assert_allclose(model.predict(local, at=local.index[-2:], **zone), expected)
+
+
+def test_a_model_of_one_direction_takes_one_column(frame):
+    wind = fit(frame["theta"], lead="PT6H", units="degrees")
+    expected = wind.predict([[np.nan, 220], [np.nan, 230]], units="degrees").theta
+    assert np.isfinite(expected).all()
+    for given_as in ([220, 230], np.array([[220], [230]])):
+        assert_array_equal(wind.predict(given_as, units="degrees").theta, expected)
+    for given_as in (220, (np.nan, 220)):
+        assert_allclose(wind.predict(given_as, units="degrees").theta, expected[:1])
+
+
+def test_a_neighbour_s_file_is_not_taken_as_utc_beside_a_station_in_local_time(frame):
+    content = frame.rename_axis("time").to_csv().encode()
+    with pytest.raises(InputError, match=r"neighbours\.near: its times have no zone"):
+        fit(content, lead="PT6H", timezone="-05:00", neighbours={"near": content})
+
+
+def test_a_file_without_a_covariate_is_still_read_by_the_model_s_columns(frame):
+    table = frame.rename_axis("time").assign(swell=(frame["phi"] + 90) % 360, sst=frame["pressure"])
+    swell = fit(table.to_csv().encode(), lead="PT6H", phi="swell", covariates="sst")
+    later = table.drop(columns="sst").to_csv().encode()
+    assert swell.predict(later).layout.columns["phi"] == "swell"
+
+
+def test_a_delay_is_referred_to_its_source(frame):
+    with pytest.raises(InputError, match=r"GuidanceOptions\(delay="):
+        fit(frame, lead="PT6H", units="degrees", delay="PT6H")

@@ -63,6 +63,16 @@ def test_a_model_of_going_to_data_predicts_plain_angles_once_told_their_conventi
     assert printed["phi"] == pytest.approx([100], abs=20)
 
 
+def test_a_saved_model_reads_the_columns_and_the_zone_that_it_was_fitted_with(tmp_path):
+    saved, file = tmp_path / "model.json", tmp_path / "buoy.csv"
+    frame = toruscast.example_series(days=10).to_frame("degrees").tz_convert(None)
+    frame.assign(swell=(frame["phi"] + 90) % 360).to_csv(file)
+    options = ["--phi=swell", "--timezone=+10:00"]
+    output("fit", file, "--lead=PT1H", "--model=anchored", "--output", saved, *options)
+    told = output("predict", saved, file, "--json", *options)
+    assert output("predict", saved, file, "--json") == told
+
+
 def test_pairs_in_a_file_give_back_their_parameters(tmp_path):
     body, file = pairs(noise=0), tmp_path / "pairs.csv"
     columns = zip(*body["x"].values(), *body["y"].values(), strict=True)
