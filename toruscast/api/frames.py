@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from toruscast.api.arrays import array_frame, as_frame, beside_a_gap, pairs_frame, row_times, side
@@ -21,12 +22,11 @@ from toruscast.api.columns import (
 )
 from toruscast.api.inputs import CONVENTION, Given, Purpose, angle_columns, checked, read_options
 from toruscast.api.plain_series import load_plain_series
-from toruscast.api.row_order import given_rows
 from toruscast.api.settings import Settings
-from toruscast.circular.angles import ANGLE_NAMES
+from toruscast.circular.angles import ANGLE_NAMES, Indices
 from toruscast.data.conventions import Labels, Layout
 from toruscast.data.guidance import Guidance
-from toruscast.data.observations import Pairs
+from toruscast.data.observations import Pairs, Times
 from toruscast.errors import InputError
 from toruscast.io import GuidanceOptions, Loaded, ReadOptions, read_frame, read_guidance
 from toruscast.io.options import PAIR_FIELDS
@@ -143,8 +143,29 @@ def _read(
         return replace(_labelled(given, [columns.get(role) for role in RESPONSES]), index=index)
     if not all(heading(0, str(column)).role for column in columns.values()):
         given = _labelled(given, [columns.get(angle, angle) for angle in ANGLE_NAMES])
-    index, rows = given_rows(frame, names, loaded, loaded.data, options)
-    return Given(given.data, given.layout, index, rows)
+    if (index := _row_index(frame, names.get(loaded.quality.columns["time"].name))) is None:
+        return given
+    return Given(given.data, given.layout, index, _places(loaded, loaded.data.time, len(index)))
+
+
+def _row_index(frame: Any, time: Any) -> "pd.Index[Any] | None":
+    """A Dataset has one only where its `time` is a plain axis of datetimes."""
+    if isinstance(frame, pd.DataFrame):
+        return frame.index
+    is_axis = time is not None and frame[time].ndim == 1 and frame[time].dtype.kind == "M"
+    return pd.Index(frame[time].data, name=time) if is_axis else None
+
+
+def _places(loaded: Loaded, times: Times, rows: int) -> Indices | None:
+    """Where the reader's sorting put each of the `rows`, or −1. None if it moved none."""
+    if loaded.sent is None:
+        return None
+    numbers, sent = loaded.sent
+    if len(sent) == rows and np.array_equal(sent.view(np.int64), times.view(np.int64)):
+        return None
+    places = np.full(rows, -1)
+    places[numbers] = times.searchsorted(sent)
+    return places
 
 
 def _load(frame: Any, options: ReadOptions, purpose: Purpose) -> Loaded:

@@ -26,9 +26,10 @@ def load_plain_series(frame: Any, options: ReadOptions) -> Loaded | None:
     if (values := frame.to_numpy()).dtype != np.float64 or not set(names) & set(ANGLE_NAMES):
         return None
     columns = dict(zip(names, values.T, strict=True))
+    time = (frame.index.tz_convert(None) if frame.index.tz else frame.index).to_numpy()
     try:
         loaded = load_series(
-            (frame.index.tz_convert(None) if frame.index.tz else frame.index).to_numpy(),
+            time,
             columns.get("phi"),
             columns.get("theta"),
             {name: columns[name] for name in COVARIATE_UNITS if name in columns},
@@ -38,4 +39,5 @@ def load_plain_series(frame: Any, options: ReadOptions) -> Loaded | None:
         )
     except InputError:
         return None
-    return replace(loaded, quality=loaded.quality.model_copy(update={"options": given}))
+    quality = loaded.quality.model_copy(update={"options": given})
+    return replace(loaded, quality=quality, sent=(np.arange(len(time)), time.astype("M8[s]")))

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import Field
 
+from toruscast.circular.angles import Indices
 from toruscast.data.conventions import Directions, Labels
 from toruscast.data.guidance import Guidance
-from toruscast.data.observations import Data, Series
+from toruscast.data.observations import Data, Series, Times
 from toruscast.errors import InputError
 from toruscast.io.columns import ColumnUse, Reason
 from toruscast.io.positions import Position
@@ -63,6 +64,8 @@ class Loaded:
     """Whether angles that were taken as degrees all lie within ±2π."""
     local_times: bool = False
     """Whether some time was given with nothing that ties it to UTC."""
+    sent: tuple[Indices, Times] | None = None
+    """For a series from one table, each row's number there and its UTC time, before sorting."""
 
     def __repr__(self) -> str:
         return f"<Loaded: {repr(self.data)[1:-1]}{_in_brief(self.quality)}>"

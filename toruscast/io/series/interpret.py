@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
+from toruscast.circular.angles import Indices
 from toruscast.data.limits import MAX_ROWS
 from toruscast.data.observations import Times
 from toruscast.errors import InputError
@@ -48,6 +49,8 @@ class Extract:
     unread: list[Heading] = field(default_factory=list)
     issued: Times | None = None
     """Of each row's run, where `time` is its valid time."""
+    row_numbers: Indices | None = None
+    """As the table counts its rows. None once tables are stacked."""
 
 
 def interpret(table: Table, request: Request) -> Extract:
@@ -152,7 +155,9 @@ class TableReader:
         read = {column.position for column in (*selection.measured, *selection.time.values())}
         unread = [column for column in self.table.headings if column.position not in read]
         columns = self._measurements(rows).columns(selection)
-        return Extract(columns, self.account, time, selection.angles, unread)
+        return Extract(
+            columns, self.account, time, selection.angles, unread, row_numbers=rows.row_numbers
+        )
 
     def _measurements(self, rows: Rows) -> Measurements:
         return Measurements(self.table, rows, self.request, self.account, timed=bool(rows.times))

@@ -32,7 +32,9 @@ def join(extracts: Sequence[Extract], request: Request) -> Loaded:
     whole = joined(extracts, request)
     if whole.time is None:
         return assemble_pairs(whole.columns.values(), whole.account)
-    return assemble_series(whole.time, whole.columns, whole.account, labels_of(whole.angles))
+    loaded = assemble_series(whole.time, whole.columns, whole.account, labels_of(whole.angles))
+    numbers = whole.row_numbers
+    return loaded if numbers is None else replace(loaded, sent=(numbers, whole.time))
 
 
 def joined(extracts: Sequence[Extract], request: Request) -> Extract:
