@@ -71,7 +71,9 @@ def remembered(frame: Any, layout: Layout) -> dict[str, Any]:
     }
     further = [name.strip() for name in str(earlier.get("covariates", "")).split(",")]
     options["covariates"] = ",".join(name for name in further if name in names)
-    same = [names[name] for name in layout.columns.values() if name in names]
+    # A wind from components is named for both, as "u10, v10".
+    parts = (part for name in layout.columns.values() for part in {name, *name.split(", ")})
+    same = [names[part] for part in parts if part in names]
     if not same or any(states_units(frame, column) for column in same):
         options.pop("units", None)
     dropped = () if same else CONVENTION

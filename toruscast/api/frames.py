@@ -84,8 +84,10 @@ def read_runs(data: Any, station: Layout | None) -> Guidance:
 
 
 def _with_named_columns(data: Any) -> Any:
-    is_dataset = "xarray" in sys.modules and isinstance(data, sys.modules["xarray"].Dataset)
-    return data if is_dataset else as_frame(data)
+    xr = sys.modules.get("xarray")
+    if xr and isinstance(data, xr.DataArray) and data.name and data.ndim == 1:
+        return data.to_dataset() if data[data.dims[0]].dtype.kind == "M" else None
+    return data if xr and isinstance(data, xr.Dataset) else as_frame(data)
 
 
 def _read_sides(x: Any, y: Any, settings: Settings, purpose: Purpose, like: Model | None) -> Given:

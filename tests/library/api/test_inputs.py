@@ -287,6 +287,8 @@ def test_a_start_without_an_offset_is_in_the_zone_of_the_data(frame, model):
 
 def test_a_model_of_one_direction_takes_one_column(frame):
     wind = fit(frame["theta"], lead="PT6H", units="degrees")
+    variable = frame.rename_axis("time").to_xarray()["theta"]
+    assert_allclose(wind.predict(variable), wind.predict(frame["theta"]))
     expected = wind.predict([[np.nan, 220], [np.nan, 230]], units="degrees").theta
     assert np.isfinite(expected).all()
     for given_as in ([220, 230], np.array([[220], [230]])):
@@ -311,3 +313,18 @@ def test_a_file_without_a_covariate_is_still_read_by_the_model_s_columns(frame):
 def test_a_delay_is_referred_to_its_source(frame):
     with pytest.raises(InputError, match=r"GuidanceOptions\(delay="):
         fit(frame, lead="PT6H", units="degrees", delay="PT6H")
+
+
+def test_a_wind_from_components_is_predicted_in_the_units_of_its_fit(frame):
+    theta = np.radians(frame["theta"])
+    components = pd.DataFrame({"u10": -5 * np.sin(theta), "v10": -5 * np.cos(theta)})
+    predicted = fit(components, lead="PT1H", units="radians").predict(components)
+    assert predicted.layout.units == "radians"
+    assert np.nanmean(np.cos(predicted.theta - theta)) > 0.9
+
+
+def test_frames_joined_under_keys_are_one_station_only_if_their_times_differ(frame, model):
+    parts = pd.concat({"early": frame[:300], "late": frame[300:]})
+    assert_allclose(model.predict(parts), model.predict(frame))
+    with pytest.raises(InputError, match="several places"):
+        model.predict(pd.concat({"here": frame, "there": frame.assign(phi=100.0)}))

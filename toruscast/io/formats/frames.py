@@ -62,4 +62,7 @@ def _levels(index: "pd.Index[Any]") -> list["pd.Index[Any]"]:
     """Those that say more than a row's number."""
     levels = [index.get_level_values(level) for level in range(index.nlevels)]
     levels = [i.to_timestamp() if isinstance(i, pd.PeriodIndex) else i for i in levels]
+    if index.nlevels > 1 and levels[0].name is None and levels[0].inferred_type == "string":
+        # The keys of `pd.concat`. Two of them at one time are two places.
+        levels[0] = levels[0].rename("location")
     return [level for level in levels if level.name is not None or level.dtype.kind == "M"]
