@@ -90,8 +90,10 @@ def predict(
     **options: Any,
 ) -> None:
     """Forecast from each row of a file, with a saved model."""
+    import numpy as np
+
     from toruscast import reports
-    from toruscast.api.inputs import CONVENTION, read_files
+    from toruscast.api.inputs import CONVENTION, angle_columns, read_files
     from toruscast.io import require_right_units
     from toruscast_service.cli import display
     from toruscast_service.schemas.columns import require_stated_directions
@@ -111,7 +113,15 @@ def predict(
         toruscast.require_dataset(loaded)
     require_right_units(loaded)
     data = with_inputs(loaded.data, options)
-    forecast = model.predict(data.x if isinstance(data, toruscast.Pairs) else data, level=level)
+    found = {role.removeprefix("x_") for role in angle_columns(loaded)}
+    lacking = [name for name in model.forecasts if name not in found]
+    predictors = data.x if isinstance(data, toruscast.Pairs) else data
+    forecast = model.predict(predictors, level=level, partial=bool(lacking))
+    if lacking and np.isnan(forecast.angles).all():
+        raise toruscast.InputError(
+            f"{lacking[0]}: this model needs it, and the file has no such column; name it with "
+            f"--{lacking[0]}, or fit a model to this file."
+        )
     summary = reports.forecast_summary(forecast, data.description, signed=signed)
     remarks = [
         f"No forecast used {name}." for name in options["guidance"] if name not in forecast.runs

@@ -73,6 +73,21 @@ def test_a_saved_model_reads_the_columns_and_the_zone_that_it_was_fitted_with(tm
     assert output("predict", saved, file, "--json") == told
 
 
+def test_a_file_of_one_direction_gets_that_forecast_or_the_reason_for_none(tmp_path):
+    saved, file = tmp_path / "model.json", tmp_path / "mast.csv"
+    series = toruscast.example_series(days=5)
+    series.to_frame("degrees")["theta"].to_csv(file)
+    anchored = toruscast.fit(series, lead="PT1H", model="anchored")
+    saved.write_text(anchored.to_json())
+    printed = json.loads(output("predict", saved, file, "--json"))
+    expected = anchored.predict(file, partial=True).theta[-1]
+    assert printed["theta"][-1] == pytest.approx(expected)
+
+    waves = series.to_frame("degrees")["phi"]
+    saved.write_text(toruscast.fit(waves, lead="PT1H", units="degrees").to_json())
+    assert "phi: this model needs it" in run("predict", saved, file).stderr
+
+
 def test_pairs_in_a_file_give_back_their_parameters(tmp_path):
     body, file = pairs(noise=0), tmp_path / "pairs.csv"
     columns = zip(*body["x"].values(), *body["y"].values(), strict=True)
