@@ -29,7 +29,6 @@ class TorusRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: 
         starts: `mobius` only. Random starts, on top of the structured ones.
         fixed: `mobius` only. Parameters to hold, such as `{"eta": 1}`.
         bootstrap: Resamples for bootstrap standard errors and intervals.
-        standard_errors: Whether `mobius` estimates them.
         folds: For the fit's own validation: a number, or a splitter such as `GroupKFold(3)`.
         signed: Whether predictions run from −180° to 180°. By default, as `y` did.
         seed: Of every random choice.
@@ -56,7 +55,6 @@ class TorusRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: 
         starts: int | None = None,
         fixed: Mapping[str, float] | None = None,
         bootstrap: int = 0,
-        standard_errors: bool = True,
         folds: Any = None,
         signed: bool | None = None,
         seed: int = 0,
@@ -69,7 +67,6 @@ class TorusRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: 
         self.starts = starts
         self.fixed = fixed
         self.bootstrap = bootstrap
-        self.standard_errors = standard_errors
         self.folds = folds
         self.signed = signed
         self.seed = seed

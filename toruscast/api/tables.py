@@ -46,7 +46,7 @@ def model_frame(model: Model, table: str) -> pd.DataFrame:
     if table == "estimates":
         return _mobius_estimates(model).set_axis(names)
     if model.covariance is None:
-        note = model.uncertainty.note if model.uncertainty else "Fit with standard_errors=True."
+        note = model.uncertainty.note if model.uncertainty else "It was not fitted to data."
         raise InputError(f"table: this model has no covariance matrix. {note}")
     return pd.DataFrame(model.covariance, names, names)
 

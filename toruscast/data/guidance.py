@@ -15,6 +15,8 @@ from toruscast.errors import InputError
 
 ALWAYS = np.datetime64("1600-01-01", "s")
 """When a hindcast counts as issued and known."""
+NO_RUN = np.datetime64("NaT", "s")
+"""Stands for the issue time of a run where there is none."""
 DEFAULT_DELAY = timedelta(hours=12)
 """Longer than any operational model takes to arrive, so that it flatters no backtest."""
 LONGEST_STEP = timedelta(hours=12)

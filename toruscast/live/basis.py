@@ -9,7 +9,7 @@ from toruscast.circular.angles import AngleName, Indices
 from toruscast.data.observations import Series, Times
 from toruscast.data.pairing import SAME_MOMENT
 from toruscast.data.stuck_sensors import StuckRun, stuck_runs, without_stuck
-from toruscast.models.model import HISTORY
+from toruscast.features.past import HISTORY
 
 _PRESENT = np.timedelta64(SAME_MOMENT, "s")
 _HISTORY = np.timedelta64(HISTORY, "s")

@@ -7,13 +7,13 @@ from datetime import timedelta
 import numpy as np
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, wrap
-from toruscast.data.guidance import Guidance
+from toruscast.data.guidance import NO_RUN, Guidance
 from toruscast.data.observations import Series, Times
+from toruscast.forecast.forecast import Forecast
 from toruscast.live.basis import Basis, IssueTime, choose_basis
 from toruscast.live.sources import is_late, next_known, present_of
-from toruscast.models.model import Forecast, Model
+from toruscast.models.model import Model
 
-NO_RUN = np.datetime64("NaT", "s")
 PATIENCE = timedelta(hours=3)
 """How long a station may be silent, by default, before the runs alone take over."""
 

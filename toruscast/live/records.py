@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toruscast.circular.angles import Indices
-from toruscast.data.guidance import Guidance
-from toruscast.live.issuing import NO_RUN, IssuedForecast
+from toruscast.data.guidance import NO_RUN, Guidance
+from toruscast.live.issuing import IssuedForecast
 
 FORECAST_RECORD = np.dtype(
     [

@@ -13,9 +13,8 @@ from toruscast.data.as_of import latest
 from toruscast.data.conventions import Described, OptionalLayout, is_signed
 from toruscast.data.observations import Pairs, Series, Times, as_times
 from toruscast.errors import InputError
-from toruscast.features.past import HISTORY as HISTORY
 from toruscast.forecast.distribution import Distribution
-from toruscast.forecast.forecast import Forecast as Forecast
+from toruscast.forecast.forecast import Forecast
 from toruscast.models.cross_validation import Validation
 from toruscast.models.options import FitOptions, ModelName
 from toruscast.models.training import Training, require_radians

@@ -133,11 +133,3 @@ class FitOptions(ModelOptions):
     """Use the rows before this time."""
     issue_hour: Annotated[Integer, Field(ge=0, le=23)] | None = None
     """Fit one pair a day, issued at this UTC hour. The paper's design is 6."""
-    standard_errors: bool = True
-    """Whether `mobius` estimates them. They take about a twentieth of its time."""
-
-    @model_validator(mode="after")
-    def _a_bootstrap_has_a_use(self) -> Self:
-        if self.bootstrap and not self.standard_errors:
-            raise ValueError("a bootstrap is for standard errors; leave one of the two out")
-        return self

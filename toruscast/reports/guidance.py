@@ -7,9 +7,10 @@ import numpy as np
 
 from toruscast.circular.angles import AngleName
 from toruscast.data.guidance import ALWAYS
+from toruscast.forecast.forecast import Forecast
 from toruscast.models.anchored import AnchoredModel
 from toruscast.models.blend.blending import Blend, Blending
-from toruscast.models.model import Forecast, Model
+from toruscast.models.model import Model
 from toruscast.models.skill import Skill, SourceScores
 from toruscast.plots.labels import UPPER_BOUND, Notation
 from toruscast.records import PerAngle

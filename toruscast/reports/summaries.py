@@ -7,11 +7,12 @@ import numpy as np
 from toruscast.circular.angles import ANGLE_NAMES, AngleName, difference, to_degrees
 from toruscast.data.conventions import UNDESCRIBED, Described
 from toruscast.evaluation.backtest import BacktestResult, Scores
+from toruscast.forecast.forecast import Forecast
 from toruscast.forecast.scores import skill
 from toruscast.models.anchored import AnchoredModel
 from toruscast.models.mobius import PARAMETER_NAMES, MobiusModel
 from toruscast.models.mobius.parameters import CIRCULAR
-from toruscast.models.model import Forecast, Model
+from toruscast.models.model import Model
 from toruscast.plots.backtests import scored_angles
 from toruscast.plots.labels import MISSING, UPPER_BOUND, Notation, duration
 from toruscast.records import PerAngle

@@ -39,7 +39,7 @@ def _fit_and_judge(recipe: Recipe, work: Work) -> tuple[list[AnyModel], list[str
     models = [
         fit(
             series,
-            FitOptions(**options, lead=lead, start=start, standard_errors=bool(recipe.bootstrap)),
+            FitOptions(**options, lead=lead, start=start),
             progress=stage(work.progress, done / len(recipe.leads), (done + 1) / len(recipe.leads)),
         )
         for done, lead in enumerate(recipe.leads)

@@ -9,11 +9,11 @@ import numpy as np
 from toruscast.circular.angles import AngleName
 from toruscast.data.guidance import Guidance
 from toruscast.data.observations import as_datetime, as_instant
+from toruscast.features.past import HISTORY
 from toruscast.live import Basis, ForecastRecords, choose_basis, encode_record
 from toruscast.live.basis import IssueTime
 from toruscast.live.issuing import issue
 from toruscast.models.fitting import AnyModel
-from toruscast.models.model import HISTORY
 from toruscast_service.datasets import neighbours
 from toruscast_service.datasets.storage import Dataset, record_key
 from toruscast_service.forecasters.schemas import Version

@@ -24,7 +24,7 @@ from toruscast.circular.angles import (
 from toruscast.data.conventions import COMING_FROM, Directions
 from toruscast.data.guidance import ALWAYS
 from toruscast.data.observations import Series, Times
-from toruscast.models.model import Forecast
+from toruscast.forecast.forecast import Forecast
 from toruscast.records import PerAngle
 
 Fields = dict[str, Any]

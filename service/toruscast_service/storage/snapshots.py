@@ -15,7 +15,7 @@ from toruscast.data.conventions import Described, Directions, Labels
 from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Data, Series, Times
 from toruscast.errors import InputError
-from toruscast.models.model import HISTORY
+from toruscast.features.past import HISTORY
 from toruscast.records import Record
 from toruscast_service.schemas.columns import Shape
 from toruscast_service.storage import chunks, tables

@@ -232,7 +232,7 @@ def noise(rows, concentration, seed):
 def test_with_y_independent_of_x_the_verdict_finds_no_relationship(name, concentration):
     for seed in range(3):
         pairs = Pairs(noise(300, 0, 100 + seed), noise(300, concentration, seed))
-        model = fit(pairs, FitOptions(model=name, standard_errors=False))
+        model = fit(pairs, FitOptions(model=name))
         report = model_report(model, None)
         assert "No relationship found on both angles" in report
         assert "Use it" not in report

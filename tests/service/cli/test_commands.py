@@ -99,7 +99,7 @@ def test_pairs_in_a_file_give_back_their_parameters(tmp_path):
 
 
 def test_a_parameter_can_be_fixed(buoy):
-    table = output("fit", buoy, "--lead=PT6H", "--fixed", "eta=1", "--no-standard-errors")
+    table = output("fit", buoy, "--lead=PT6H", "--fixed", "eta=1")
     assert re.search(r"eta +1\.0000 +fixed", table)
 
 

@@ -184,7 +184,7 @@ def test_runs_and_neighbours_go_through_the_client(client):
 def test_fixed_parameters_and_signed_angles(client):
     x = np.random.default_rng(1).uniform(0, 360, (2, 60))
     data = pair_columns(*x, *equation_4_1(*x, **TRUTH | {"eta": 1}), units="degrees")
-    options = toruscast.FitOptions(fixed={"eta": 1}, standard_errors=False)
+    options = toruscast.FitOptions(fixed={"eta": 1})
     model = client.fit(data, options)
     assert (model.parameters.eta, model.parameters.b3) == (1, pytest.approx(TRUTH["b3"], abs=1e-3))
     kind = get_args(PlotKind)[0]

@@ -101,7 +101,6 @@ class Plan:
             )
         training = self.series.between(origin - seconds(options.window), origin)
         shared = options.model_dump(include=set(ModelOptions.model_fields) - {"bootstrap"})
-        shared["standard_errors"] = False
         fit_options = FitOptions(**shared, lead=lead, issue_hour=options.issue_hour)
         pairs = len(check_fit(training, fit_options).pairs)
         if pairs < options.min_training_pairs:

@@ -6,7 +6,8 @@ import numpy as np
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Mask
 from toruscast.data.observations import Data, Pairs
-from toruscast.models.model import HISTORY, Model
+from toruscast.features.past import HISTORY
+from toruscast.models.model import Model
 from toruscast.models.training import Training, prepare
 from toruscast.progress import Progress, no_progress
 

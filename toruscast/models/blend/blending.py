@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from toruscast.circular.angles import Angles, Mask, wrap
 from toruscast.circular.link import Phasors
 from toruscast.data.conventions import Label
-from toruscast.data.guidance import MAX_SOURCES, Guidance
+from toruscast.data.guidance import MAX_SOURCES, NO_RUN, Guidance
 from toruscast.data.observations import MAX_NEIGHBOURS, Series, Times
 from toruscast.features.feature_set import Columns, stack
 from toruscast.features.guidance import default_trust, runs_alone, runs_and_station
@@ -24,8 +24,6 @@ from toruscast.features.vectors import Vector
 from toruscast.forecast.distribution import Distribution, ErrorTable
 from toruscast.models.widths import Coefficient, Widths
 from toruscast.records import Record
-
-_NO_RUN = np.datetime64("NaT", "s")
 
 Weights = Annotated[dict[str, Coefficient], Field(max_length=300)]
 Correction = Annotated[
@@ -104,7 +102,7 @@ class Blending(Record):
             )
             station = station._replace(centre=np.where(silent, np.nan, wrap(np.angle(total))))
         result, left = station, np.ones_like(silent)
-        runs: dict[str, Times] = {n: np.full(len(left), _NO_RUN) for n in past.series.guidance}
+        runs: dict[str, Times] = {n: np.full(len(left), NO_RUN) for n in past.series.guidance}
         unverified: set[str] = set()
         for blend, sources in (*self._fitted(past, angle), *self._defaults(past, angle, station)):
             rows = left & (silent != blend.with_station) & all_present(sources)

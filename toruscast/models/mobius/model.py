@@ -97,10 +97,7 @@ def fit_mobius(
     options = options.model_copy(update={"model": "mobius", "loss": loss_of(options).name})
     searching = 0.3 / (1 + options.bootstrap)
     optimum = search(training.pairs, options, stage(progress, 0, searching))
-    spread = how = None
-    if options.standard_errors:
-        estimating = stage(progress, searching, 1)
-        spread, how = estimate_spread(training.pairs, optimum, options, estimating)
+    spread, how = estimate_spread(training.pairs, optimum, options, stage(progress, searching, 1))
     progress(1)
     return MobiusModel(
         n=len(training.pairs),

@@ -249,11 +249,6 @@ def test_a_bootstrap_keeps_fixed_parameters_and_all_seven_can_be_fixed():
     assert fit(sample(50), fixed=dict(TRUTH)).parameters == TRUTH
 
 
-def test_standard_errors_can_be_left_out():
-    model = fit(sample(50), standard_errors=False)
-    assert (model.standard_errors, model.covariance, model.uncertainty) == (None, None, None)
-
-
 def test_one_resample_falls_back_on_the_sandwich_and_says_so():
     how = fit(sample(), bootstrap=1).uncertainty
     assert how.method == "sandwich"
