@@ -17,6 +17,7 @@ from toruscast_service.http.offload import LIGHT_ROWS
 from toruscast_service.http.services import Services
 from toruscast_service.storage import chunks, snapshots, tables
 from toruscast_service.storage.collection import utc_now
+from toruscast_service.storage.runs import order_of
 from toruscast_service.storage.snapshots import Packed
 from toruscast_service.storage.tables import Table
 from toruscast_service.storage.transaction import Transaction
@@ -74,21 +75,22 @@ async def source_to_add_to(services: Services, dataset_id: str, name: str) -> So
 
 async def add_runs(services: Services, dataset_id: str, name: str, sent: SentRuns) -> EditedDataset:
     store, runs = services.store, sent.guidance
+    since = as_datetime(order_of(runs)[0]) - sources.JUDGED_WITH
 
     async def revise(transaction: Transaction) -> EditedDataset:
         before = await DATASETS.get(transaction, dataset_id)
         source, data = before.guidance.get(name, Source()), before.data
-        touched = source.touched_by(runs)
+        read = {*source.touched_by(runs).chunks, *source.leading_up_to(runs).chunks}
         # Runs that overlap no row are judged by how far they lie from the first and the last.
-        rows = data.between(as_datetime(runs.valid.min()), as_datetime(runs.valid.max()))
+        rows = data.between(since, as_datetime(runs.valid.max()))
         rows = (
             rows
             if rows.chunks
             else data.with_chunks(sorted({data.chunks[0], data.chunks[-1]}, key=data.chunks.index))
         )
-        contents = await chunks.fetch(store, touched.chunk_ids)
+        contents = await chunks.fetch(store, {chunk.id for chunk in read})
         observations = await snapshots.fetch(store, rows)
-        light = touched.rows + len(runs) + rows.rows <= 2 * LIGHT_ROWS
+        light = sum(chunk.rows for chunk in read) + len(runs) + rows.rows <= 2 * LIGHT_ROWS
         edit, counts = await services.offload.run(
             sources.add_runs, name, source, sent, contents, observations, light=light
         )

@@ -4,16 +4,22 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+import numpy as np
+
 from toruscast.circular.angles import AngleName
 from toruscast.data.conventions import COMING_FROM, Direction, Directions
 from toruscast.data.guidance import Guidance
 from toruscast.data.merging import MergeCounts, merge_guidance
-from toruscast.data.observations import as_instant
+from toruscast.data.observations import Series, as_datetime, as_instant
 from toruscast.data.plausibility import require_plausible
+from toruscast.errors import InputError
 from toruscast.io import Quality
 from toruscast_service.datasets.schemas import SourceView
 from toruscast_service.storage.runs import RunSnapshot, order_of, pack_runs
 from toruscast_service.storage.snapshots import Packed
+
+# A live run arrives before its weather, so only the runs before it can show a reversed source.
+JUDGED_WITH = timedelta(days=7)
 
 
 class Source(RunSnapshot):
@@ -28,6 +34,11 @@ class Source(RunSnapshot):
     @property
     def runs(self) -> int:
         return sum(chunk.runs for chunk in self.chunks)
+
+    def leading_up_to(self, sent: Guidance) -> "Source":
+        """Only the chunks with the runs that these are judged with."""
+        first, last = map(as_datetime, order_of(sent)[[0, -1]])
+        return self.issued_between(first - JUDGED_WITH, last)
 
     def view(self) -> SourceView:
         chunks, issued = self.chunks, bool(self.chunks and not self.hindcast)
@@ -63,8 +74,9 @@ class SourceEdit:
 def add_runs(
     name: str, source: Source, sent: SentRuns, contents: dict[str, bytes], observations: Packed
 ) -> tuple[SourceEdit, MergeCounts]:
-    """`contents` holds the chunks that the runs touch."""
-    require_plausible(name, sent.guidance, observations.series())
+    """`contents` holds the chunks that the runs touch, and those that lead up to them."""
+    series = observations.series()
+    require_plausible(name, sent.guidance, series)
     touched = source.touched_by(sent.guidance)
     stored = touched.unpack(contents)
     merged, counts = merge_guidance(stored, sent.guidance)
@@ -80,7 +92,22 @@ def add_runs(
     # The same runs again must not be cut anew, or they would count as a change.
     if counts.added or counts.changed or (merged.known != stored.known).any():
         source = source.replacing(touched, successors)
+        recent = source.leading_up_to(sent.guidance).unpack(contents | made)
+        _require_plausible_so_far(name, recent, sent.guidance, series)
     return SourceEdit(source.model_copy(update=remembered), made), counts
+
+
+def _require_plausible_so_far(name: str, recent: Guidance, sent: Guidance, series: Series) -> None:
+    first, last = order_of(sent)[[0, -1]]
+    order = order_of(recent)
+    judged = recent.take((first - np.timedelta64(JUDGED_WITH, "s") <= order) & (order <= last))
+    try:
+        require_plausible(name, judged, series)
+    except InputError as error:
+        raise InputError(
+            f"{error} This shows in its stored runs since {order_of(judged)[0]}Z, so send those "
+            "again with the right convention, or delete the source and start it anew."
+        ) from None
 
 
 def trim(source: Source, before: datetime, contents: dict[str, bytes]) -> SourceEdit:

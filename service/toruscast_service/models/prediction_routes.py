@@ -97,11 +97,15 @@ def _answer(body: bytes, model: AnyModel, stations: Packed | None) -> bytes | _W
 
 
 def _with_inputs(series: Series, request: PredictRequest) -> Series:
-    """A run without an issue time was fetched for the newest row, if that is recent."""
-    newest, now = as_datetime(series.time[-1]), utc_now()
-    guidance = request.load_guidance(newest if now - newest <= _RECENT else now)
+    """Runs without a delay were fetched for the newest row, if that is recent."""
+    newest, now = series.time[-1], utc_now()
+    is_recent = now - as_datetime(newest) <= _RECENT
+    guidance = request.load_guidance(as_datetime(newest) if is_recent else now)
     for name, runs in guidance.items():
         require_plausible(name, runs, series)
+        if is_recent and not runs.delay_stated:
+            at_hand = (runs.issued <= newest) & (newest < runs.known)
+            guidance[name] = replace(runs, known=np.where(at_hand, newest, runs.known))
     stations = {**series.neighbours, **request.load_neighbours()}
     return replace(series, guidance=guidance, neighbours=stations)
 

@@ -119,6 +119,25 @@ def test_bad_runs_store_nothing(http, dataset, change, words):
         assert "guidance.ecmwf" in detail
 
 
+def test_a_reversed_feed_is_refused_once_its_earlier_runs_have_met_observations(http):
+    first, later = (datetime.fromisoformat(FEED["time"][row]) for row in (-240, -120))
+    path = f"/v1/datasets/{create_dataset(http, series=rows(FEED, slice(-240)))}"
+    going_to = RUNS | {"theta": [(angle + 180) % 360 for angle in RUNS["theta"]]}
+    unobserved = rows(going_to, np.array([stamp(first) < t < stamp(later) for t in RUNS["issued"]]))
+    ok(http.post(f"{path}/guidance/feed", json=unobserved))
+    ok(http.post(f"{path}/observations", json=rows(FEED, slice(-240, -120))))
+
+    before = ok(http.get(path))
+    issued = min(time for time in RUNS["issued"] if time > stamp(later))
+    fresh = rows(going_to, np.equal(RUNS["issued"], issued))
+    detail = problem(http.post(f"{path}/guidance/feed", json=fresh))
+    assert "theta seems reversed" in detail
+    assert unobserved["issued"][0] in detail
+    assert ok(http.get(path)) == before
+    for mended in (unobserved, fresh):
+        ok(http.post(f"{path}/guidance/feed", json=mended | {"theta_direction": "to"}))
+
+
 def test_the_limits_of_a_dataset(http, dataset):
     run = rows(RUNS, slice(-10, None))
     for number in range(8):
@@ -169,10 +188,17 @@ def test_a_fresh_run_counts_as_known_at_the_newest_row(http, model):
     now = datetime.now(UTC)
     recent = series(3, end=now)
     valid = [stamp(now + timedelta(hours=hours)) for hours in range(24)]
-    guidance = {"ecmwf": {"units": "degrees", "valid": valid, "theta": [90] * 24}}
-    body = {"series": recent, "guidance": guidance}
-    answer = ok(http.post(f"/v1/models/{model['model_id']}/predict", json=body))
-    assert answer["runs"]["ecmwf"][-2:] == [None, recent["time"][-1]]
+
+    def last_runs(**more):
+        run = {"units": "degrees", "valid": valid, "theta": [90] * 24} | more
+        body = {"series": recent, "guidance": {"ecmwf": run}}
+        answer = ok(http.post(f"/v1/models/{model['model_id']}/predict", json=body))
+        return answer["runs"].get("ecmwf", [])[-2:]
+
+    assert last_runs() == [None, recent["time"][-1]]
+    issued = stamp(now - timedelta(hours=7))
+    assert last_runs(issued=issued) == [None, issued]
+    assert last_runs(issued=issued, delay="PT8H") == []
 
 
 def test_a_covariate_that_is_a_direction_keeps_its_unit(http):
