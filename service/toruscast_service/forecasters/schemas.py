@@ -38,6 +38,8 @@ class Recipe(ModelOptions):
 
 
 class ForecasterSettings(Recipe):
+    """What a forecaster fits, when it re-fits, and how it serves and keeps its forecasts."""
+
     schedule: Schedule
     """Cron in UTC, such as `0 3 * * *`, or an interval, such as `PT6H`."""
     paused: StrictBool = False

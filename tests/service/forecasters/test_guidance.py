@@ -72,6 +72,7 @@ def test_a_late_run_falls_back_on_the_one_before_and_a_missing_one_on_the_statio
     post(buoy, known_between(RUNS, None, HOUR - timedelta(days=4)))
     assert buoy.get("/forecast")["theta"] == alone["theta"]
     assert "No known run of ecmwf reaches these leads" in notes(buoy)
+    assert "do without" not in notes(buoy)
 
     early = known_between(RUNS, None, HOUR - timedelta(hours=13))
     post(buoy, early)
