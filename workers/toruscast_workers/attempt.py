@@ -6,11 +6,13 @@ import os
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeVar, TypeVarTuple
+from typing import TypeVar, TypeVarTuple, cast
 
 from redis import RedisError
 
 from toruscast.errors import InputError
+from toruscast.evaluation.backtest import backtest_parts
+from toruscast.simulation import study_parts
 from toruscast_service import logs
 from toruscast_service.errors import UnavailableError
 from toruscast_service.jobs import steps
@@ -62,6 +64,8 @@ class _Attempt:
     async def run(self) -> None:
         step, lease = self._step, asyncio.create_task(self._keep_lease())
         try:
+            if step.job.parts and step.job.format_version == 1:
+                return await self._cut_anew()
             await self._holding(_finish, await self._compute(lease))
             log.info("Finished step %d of a %s", step.index, step.job.task.kind)
         except (StepLostError, RedisError, UnavailableError):
@@ -78,6 +82,12 @@ class _Attempt:
             lease.cancel()
             await self._stop_computing()
             await asyncio.wait([lease])
+
+    async def _cut_anew(self) -> None:
+        """Format 1 cut jobs otherwise and fitted other models, so its parts cannot be used."""
+        parts = await asyncio.to_thread(_count_parts, await self._holding(self._gather))
+        await self._holding(_start_again, parts)
+        log.info("Started a %s again in %d parts", self._step.job.task.kind, parts)
 
     async def _keep_lease(self) -> None:
         """Renew until the step is lost. On a slow link, reading and committing take long too."""
@@ -145,6 +155,17 @@ def _dispatch(work: Work) -> Commit:
             return simulation.run(task, work)
         case RefitTask():
             return refit.run(task, work)
+
+
+def _count_parts(work: Work) -> int:
+    task = cast(BacktestTask | SimulationTask, work.step.job.task)
+    if isinstance(task, BacktestTask):
+        return backtest_parts(work.data.series(), task.options)
+    return study_parts(task.study)
+
+
+async def _start_again(transaction: Transaction, step: Step, parts: int) -> None:
+    jobs.start_again(transaction, step.job, parts)
 
 
 async def _finish(transaction: Transaction, step: Step, commit: Commit) -> None:

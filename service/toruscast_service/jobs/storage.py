@@ -79,6 +79,23 @@ def queue_steps(transaction: Transaction, job: Job, indexes: Iterable[int]) -> N
         transaction.ready_steps.append(job.lane)
 
 
+def start_again(transaction: Transaction, job: Job, parts: int) -> None:
+    """Forget what has been done, and queue the job in this many parts."""
+    _drop_steps(transaction, job)
+    anew = job.changed(parts=parts)
+    JOBS.put(transaction, anew, replacing=job)
+    transaction.write("HSET", JOBS.key(job.id), "progress", 0)
+    queue_steps(transaction, anew, range(parts))
+
+
+def _drop_steps(transaction: Transaction, job: Job) -> None:
+    """Deleting the tokens is what stops every other attempt from committing."""
+    transaction.write("DEL", steps_key(job.id), parts_key(job.id))
+    steps = [job.step_id(index) for index in range(job.parts + 1)]
+    transaction.write("ZREM", waiting_key(job.lane), *steps)
+    transaction.write("ZREM", LEASES, *steps)
+
+
 def end(
     transaction: Transaction,
     job: Job,
@@ -87,11 +104,7 @@ def end(
     result: Record | None = None,
     error: str | None = None,
 ) -> None:
-    """Deleting the tokens is what stops every other attempt from committing."""
-    transaction.write("DEL", steps_key(job.id), parts_key(job.id))
-    steps = [job.step_id(index) for index in range(job.parts + 1)]
-    transaction.write("ZREM", waiting_key(job.lane), *steps)
-    transaction.write("ZREM", LEASES, *steps)
+    _drop_steps(transaction, job)
     now = utc_now()
     ended = job.changed(
         ending=ending,

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import toruscast
@@ -13,7 +15,8 @@ from tests.service.requests import (
     rows,
     series,
 )
-from tests.service.stack import WAIT, eventually
+from tests.service.stack import WAIT, eventually, frozen
+from toruscast_service.jobs.storage import JOBS, parts_key, waiting_key
 
 
 @pytest.fixture
@@ -45,6 +48,26 @@ def test_a_backtest_equals_the_librarys_and_has_a_report(stack):
         assert "persistence" in page.inner_text("body")
         assert page.locator("img").count() > 0
         assert broken_images(page) == []
+
+
+@pytest.mark.parametrize("kind", ["backtests", "simulations"])
+def test_a_job_left_unfinished_in_format_1_uses_none_of_its_old_parts(stack, kind):
+    request = {
+        "backtests": {"series": series(30), "leads": ["PT6H"], "window": "P10D", "step": "P7D"},
+        "simulations": {"preset": "table2", "sample_sizes": [50, 60], "replicates": 2},
+    }[kind]
+    expected = result(stack.http.post(f"/v1/{kind}", json=request, headers=WAIT))
+
+    lanes = [stack.child("quick"), stack.child("bulk")]
+    workers = [process for lane in lanes for process in (lane, *lane.children())]
+    with stack.redis() as store, frozen(*workers):
+        job = ok(stack.http.post(f"/v1/{kind}", json=request), 202)["id"]
+        record = json.loads(store.hget(JOBS.key(job), "record"))
+        store.hset(JOBS.key(job), "record", json.dumps(record | {"format_version": 1, "parts": 1}))
+        # As if its only part had been skipped, and the step that merges were next.
+        assert store.zrem(waiting_key("bulk"), f"{job}/0")
+        store.hset(parts_key(job), 0, json.dumps({"index": 0, "outcome": None}))
+    assert result(stack.http.get(f"/v1/jobs/{job}", headers=WAIT)) == expected
 
 
 def test_a_backtest_that_cannot_run_is_refused(http):
