@@ -71,8 +71,8 @@ def on_sources(
 def on_version(live: LiveVersion, dataset: Dataset, forecast: IssuedForecast) -> Iterator[str]:
     settings, version, measured = live.forecaster.settings, live.version, dataset.data.measured
     told = {name for name in ANGLE_NAMES if name not in measured or forecast.from_runs_alone}
-    told |= {f"guidance.{name}" for name in dataset.guidance if name not in forecast.runs}
-    if missing := forecast.missing - told:
+    unused = {f"guidance.{name}" for name in dataset.guidance if name not in forecast.runs}
+    if missing := forecast.missing - told - unused:
         yield f"The forecast had to do without: {', '.join(sorted(missing))}."
     for name, label in dataset.data.labels:
         if name in measured and name not in version.directions:
