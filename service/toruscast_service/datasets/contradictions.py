@@ -6,7 +6,7 @@ import numpy as np
 
 from toruscast.circular.angles import ANGLE_NAMES, Floats, difference, to_degrees
 from toruscast.data.observations import Series
-from toruscast.data.pairing import nearest
+from toruscast.data.pairing import SAME_MOMENT, nearest
 from toruscast_service.errors import ConflictError
 
 # Fewer differing values than this, or a smaller share of the overlap, are a revision. On buoys,
@@ -16,6 +16,9 @@ _SMALLEST_SHARE = 0.25
 
 # Twice what the rounding of a realtime feed can do.
 _TOLERANCES = {"phi": 10.0, "theta": 10.0, "wind_speed": 1.0, "wave_height": 0.3, "pressure": 1.5}
+
+# Between stamps a direction really moves, so only a far clearer case tells another station.
+_FEWEST_NEIGHBOURING, _NEIGHBOURING_DEGREES = 24, 45
 
 _WIDEST_ZONE = np.timedelta64(14, "h")
 _EXACTLY = timedelta(0)
@@ -38,7 +41,11 @@ def contradiction(stored: Series, sent: Series) -> str | None:
     if len(sent) < _FEWEST_VALUES or sent.time[0] > stored.time[-1]:
         return None
     _, old, new = np.intersect1d(stored.time, sent.time, assume_unique=True, return_indices=True)
-    return _shifted(stored, sent) or _differing(stored.take(old), sent.take(new))
+    return (
+        _shifted(stored, sent)
+        or _differing(stored.take(old), sent.take(new))
+        or _unlike_nearby(stored, sent)
+    )
 
 
 def _differing(stored: Series, sent: Series) -> str | None:
@@ -56,6 +63,23 @@ def _differing(stored: Series, sent: Series) -> str | None:
                 f"{name} differs from the stored value at {far.sum():,} of the {len(far):,} times "
                 f"that have both, typically by {np.median(gap[far]):.3g}{'°' * is_angle}, first at "
                 f"{sent.time[both][far][0]}Z. It may be another station, column, {causes}."
+            )
+    return None
+
+
+def _unlike_nearby(stored: Series, sent: Series) -> str | None:
+    """Another station may report at other minutes, and so share no time with this one."""
+    for name in (name for name in sent.measured if name in stored.measured):
+        old, new = (series.take(series.angles.having([name])) for series in (stored, sent))
+        rows = nearest(old.time, new.time, SAME_MOMENT)
+        near = rows >= 0
+        if len(np.unique(rows[near])) < _FEWEST_NEIGHBOURING:
+            continue
+        gaps = difference(getattr(new.angles, name)[near], getattr(old.angles, name)[rows[near]])
+        if (typical := np.median(np.abs(to_degrees(gaps)))) > _NEIGHBOURING_DEGREES:
+            return (
+                f"{name} is typically {typical:.0f}° from the stored value that is nearest in "
+                f"time, over {near.sum():,} rows. It may be another station, column or convention."
             )
     return None
 

@@ -50,8 +50,16 @@ def turned(body, degrees):
         (FEED | {"covariates": {"wind_speed": (SPEED * 1.944).tolist()}}, "wind_speed differs"),
         (alone(FEED, "phi", minutes_later=-300), "5 h earlier"),
         (alone(FEED, "phi", minutes_later=330), "5.5 h later"),
+        (alone(turned(FEED, 100), "theta", minutes_later=20), "nearest in time"),
     ],
-    ids=["another station", "going to", "knots", "another zone", "a zone between the rows"],
+    ids=[
+        "another station",
+        "going to",
+        "knots",
+        "another zone",
+        "a zone between the rows",
+        "another station at other minutes",
+    ],
 )
 def test_other_data_is_refused_and_stores_nothing_unless_forced(http, other, word):
     path = f"/v1/datasets/{create_dataset(http, series=FEED)}/observations"
@@ -69,6 +77,7 @@ def test_a_rounded_feed_a_few_revisions_and_corrected_values_pass(http):
     rounded = [value if value is None else round(value, -1) for value in FEED["theta"]]
     realtime = FEED | {"theta": rounded, "covariates": {"wind_speed": SPEED.round().tolist()}}
     assert ok(http.post(f"{path}/observations", json=realtime))["changed"] > 200
+    ok(http.post(f"{path}/observations", json=alone(turned(FEED, 25), "theta", minutes_later=20)))
     revised = turned(rows(FEED, slice(5)), 90)
     assert ok(http.post(f"{path}/observations", json=revised))["changed"] == 5
     ok(http.post(f"{path}/corrections", json=turned(alone(FEED, "theta"), 90)))
