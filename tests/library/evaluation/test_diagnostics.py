@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -196,3 +197,14 @@ def test_importing_loads_no_heavy_library():
         "print({'matplotlib', 'scipy', 'jinja2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_a_model_in_format_1_is_diagnosed_on_the_pairs_that_it_learned_from():
+    series = example_series(days=10)
+    angles = np.array(series.angles)
+    angles[0, :50] = angles[1, -50:] = np.nan
+    series = replace(series, angles=Angles(*angles))
+    model = fit(series, FitOptions(model="anchored", lead="PT6H"))
+    both = ~np.isnan(series.angles).any(axis=0)
+    older = diagnose(model.model_copy(update={"format_version": 1}), series)
+    assert older.n == np.count_nonzero(both[:-6] & both[6:]) < diagnose(model, series).n

@@ -31,6 +31,8 @@ class Fitted(NamedTuple):
     def of(cls, model: Model, data: Data, progress: Progress = no_progress) -> Self:
         """Predict in chunks, so that decades of rows report progress and can be cancelled."""
         training = prepare(data, model.options)
+        if model.format_version == 1:  # Such a model learned only from pairs with both directions.
+            training = training.paired
         chunks = []
         for first in range(0, len(training.pairs), _CHUNK):
             progress(first / len(training.pairs))

@@ -158,7 +158,8 @@ def _meaning(name: str) -> Meaning:
             break
     if len(words) > 1 and words[0] in ("local", "utc") and words[1] != "offset":
         remarks.append(words.pop(0))
-    key = "".join(words)
+    # At a height, as in ERA5's t2m, T is no time.
+    key = "temperature" if height and words == ["t"] else "".join(words)
     matches = ((role, rank) for role, rank, pattern in _ROLES if pattern.fullmatch(key))
     return Meaning(
         key, ", ".join(remarks), height[1] if height else None, *next(matches, (None, 0))
