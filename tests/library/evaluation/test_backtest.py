@@ -125,6 +125,14 @@ def test_a_row_with_a_mistyped_year_changes_no_score(result, stray):
     assert run_backtest(merge(SERIES, row)[0], OPTIONS) == result
 
 
+def test_a_few_days_after_a_long_outage_are_scored():
+    hours = np.arange(len(SERIES))
+    broken = SERIES.take((hours < len(SERIES) - 24 * 11) | (hours >= len(SERIES) - 24 * 3))
+    options = changed(min_training_pairs=100, min_test_pairs=10, every_row=True)
+    last = run_backtest(broken, options).to_frame("forecasts").reset_index().time.max()
+    assert last.tz_localize(None) == SERIES.time[-1] - np.timedelta64(options.leads[0])
+
+
 def test_a_station_with_one_direction_is_scored_on_that_one():
     mast = replace(SERIES, angles=SERIES.angles._replace(phi=np.full(len(SERIES), np.nan)))
     lead = run_backtest(mast, changed(model="auto")).leads[0]

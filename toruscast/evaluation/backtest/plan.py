@@ -21,6 +21,7 @@ MAX_PARTS = 2000
 MAX_KEPT_ROWS = 1_000_000
 
 _LONG_GAP = np.timedelta64(7, "D")
+_SHORTEST_STRETCH = np.timedelta64(1, "D")
 # With a smaller share of complete rows, the two directions are reported apart.
 _SOME = 0.1
 _SECOND = np.timedelta64(1, "s")
@@ -49,8 +50,8 @@ class Plan:
         if not series.measured:
             raise InputError("There is no complete row; a row needs phi or theta.")
         require_both_directions(series, options)
-        time = _without_strays(series.time[~np.isnan(series.angles).all(axis=0)], options)
-        complete = _without_strays(series.time[series.complete], options)
+        time = _without_strays(series.time[~np.isnan(series.angles).all(axis=0)])
+        complete = _without_strays(series.time[series.complete])
         first = complete[0] if len(complete) >= len(time) * _SOME else time[0]
         if options.calm_threshold is not None and WIND_SPEED not in series.covariates:
             raise InputError(
@@ -126,13 +127,13 @@ class Plan:
         return np.asarray((time - self.start) // block_length(self.end - self.start, lead))
 
 
-def _without_strays(time: Times, options: BacktestOptions) -> Times:
+def _without_strays(time: Times) -> Times:
     """A few rows far before or after the rest, such as a mistyped year, set no origin."""
     steps = np.diff(time)
     if len(steps) == 0 or steps.max() <= _LONG_GAP:
         return time
     stretches = np.split(time, np.flatnonzero(steps > max(_LONG_GAP, 10 * np.median(steps))) + 1)
-    real = [stretch for stretch in stretches if len(stretch) >= options.min_training_pairs]
+    real = [stretch for stretch in stretches if stretch[-1] - stretch[0] >= _SHORTEST_STRETCH]
     return time[(time >= real[0][0]) & (time <= real[-1][-1])] if real else time
 
 
