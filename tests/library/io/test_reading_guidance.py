@@ -176,12 +176,14 @@ def test_netcdf_and_frames_with_a_reference_time(dataset):
     assert read_frame(one_run).quality.rows == 2
 
 
-def test_a_temperature_at_a_height_is_not_taken_for_a_time():
+@pytest.mark.parametrize("name", ["t2m", "t"])
+def test_a_gridded_temperature_is_not_taken_for_a_time(name):
     grid = {"valid_time": [at(6), at(12)], "latitude": [47.0, 48.0], "longitude": [-125.0, -124.0]}
     cells = (list(grid), np.arange(1.0, 9.0).reshape(2, 2, 2))
-    era5 = xr.Dataset({"u10": cells, "v10": (cells[0], np.ones((2, 2, 2))), "t2m": cells}, grid)
+    era5 = xr.Dataset({"u10": cells, "v10": (cells[0], np.ones((2, 2, 2))), name: cells}, grid)
     loaded = read(era5, hindcast=True, latitude=47, longitude=-125)
-    assert list(loaded.guidance.valid) == [at(6), at(12)]
+    expected = 180 + np.degrees(np.arctan2([1, 5], 1))
+    assert np.degrees(loaded.guidance.angles.theta) == pytest.approx(expected)
 
 
 def grib(fields):

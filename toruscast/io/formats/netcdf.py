@@ -164,6 +164,8 @@ def _heading(position: int, name: str, variable: xr.Variable, runs: bool) -> Hea
     counts_time = " since " in units or variable.dtype.kind == "M"
     if column.role in (None, *CLOCK) and counts_time and variable.dims == (name,):
         return replace(column, role="time", rank=9)
+    if column.key in ("t", "ts") and variable.ndim > 1 and not counts_time:  # A temperature.
+        return replace(column, role=None)
     if attributes.get("cf_role") == "timeseries_id":
         return replace(column, role="station", rank=-1)
     return replace(
