@@ -301,12 +301,16 @@ def test_a_second_api_process_follows_every_change(stack, station):
         running([TORUSCAST, "api", "--port", port], environment(redis_url=stack.redis_url)),
         connect(port) as other,
     ):
-        eventually(lambda: other.get(f"{buoy.path}/forecast").status_code == 200)
+
+        def follows(field, value):
+            """It hears of a change by a message, which a request can overtake."""
+            return eventually(lambda: other.get(f"{buoy.path}/forecast").json().get(field) == value)
+
+        assert follows("version", 1)
         for version in (2, 3):
-            newest = buoy.push()["time"][-1]
-            assert ok(other.get(f"{buoy.path}/forecast"))["observed_at"] == newest
+            assert follows("observed_at", buoy.push()["time"][-1])
             buoy.refit()
-            assert ok(other.get(f"{buoy.path}/forecast"))["version"] == version
+            assert follows("version", version)
 
 
 @pytest.mark.parametrize(
