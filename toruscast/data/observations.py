@@ -75,6 +75,8 @@ class Series:
     """The observations of other stations, by name."""
     angle_units: Mapping[str, Units] = field(default_factory=dict)
     """The covariates that are directions, and the unit of each."""
+    latitude: float | None = None
+    """In degrees north, where it is known. Weather turns the other way south of the equator."""
 
     def __post_init__(self) -> None:
         if len(self.guidance) > MAX_SOURCES or len(self.neighbours) > MAX_NEIGHBOURS:

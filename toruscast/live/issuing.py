@@ -6,13 +6,14 @@ from datetime import timedelta
 
 import numpy as np
 
-from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, wrap
-from toruscast.data.guidance import NO_RUN, Guidance
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Mask, wrap
+from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Series, Times
 from toruscast.forecast.forecast import Forecast
 from toruscast.live.basis import Basis, IssueTime, choose_basis
 from toruscast.live.sources import is_late, next_known, present_of
 from toruscast.models.model import Model
+from toruscast.models.track import leads_of, predict_leads
 
 PATIENCE = timedelta(hours=3)
 """How long a station may be silent, by default, before the runs alone take over."""
@@ -37,6 +38,10 @@ class IssuedForecast:
     """The sources that were blended by default weights."""
     raw: Mapping[str, Angles]
     """What each source's newest run said itself. NaN where none reaches."""
+    forecast: Forecast
+    """With the distribution that the angles and arcs come from."""
+    unverified_leads: Mask
+    """The leads at which the station has had too few rows to test the forecast."""
 
     @property
     def reaching(self) -> list[str]:
@@ -69,18 +74,21 @@ class LatestForecast:
         level: float,
         now: np.datetime64 | None = None,
         patience: timedelta = PATIENCE,
+        valid_time: Times | None = None,
     ) -> "LatestForecast":
         """As of `now`. Without that, from what was known at the newest observation."""
         guidance, newest = basis.series.guidance, basis.survivor or basis.complete
         if not guidance or now is None or newest is None:
             complete, survivor = (
-                issue(models, basis.series, when, level) if when else None
+                issue(models, basis.series, when, level, (), valid_time) if when else None
                 for when in (basis.complete, basis.survivor)
             )
             return cls(complete, survivor, (), basis.changes_at)
 
         def renewed(when: IssueTime, silent: Sequence[AngleName] = ()) -> IssuedForecast:
-            return issue(models, basis.series.renewed(when.time, now), when, level, silent)
+            return issue(
+                models, basis.series.renewed(when.time, now), when, level, silent, valid_time
+            )
 
         present = present_of(guidance, now)
         silent_from = newest.time + max(np.timedelta64(patience, "s"), basis.usual_step)
@@ -149,39 +157,34 @@ def issue(
     when: IssueTime,
     level: float,
     silent: Sequence[AngleName] = (),
+    valid_time: Times | None = None,
 ) -> IssuedForecast:
     """Forecast with one model a lead, from the rows up to this time.
 
     The `silent` directions have no present value, and are forecast where a run allows it.
     """
     history = series.take(slice(series.time.searchsorted(when.time, "right")))
-    observed, at = np.full((2, 1), np.nan), np.array([when.time])
+    observed = np.full((2, 1), np.nan)
     for row, name in enumerate(ANGLE_NAMES):
         if name in when.directions:
             observed[row] = history.angles[row][history.angles.having([name])][-1]
 
-    def predict(model: Model) -> Forecast:
-        forecast: Forecast = model.predict(history, level=level, partial=True, at=at)
-        if (np.isnan(forecast.angles) > np.isnan(observed)).any():
-            # This model, as `mobius` does, wants both directions on one row.
-            filled = Angles(*np.hstack([np.array(history.angles)[:, :-1], observed]))
-            forecast = model.predict(
-                replace(history, angles=filled), level=level, partial=True, at=at
-            )
-        return forecast
-
-    forecasts = [predict(model) for model in models]
-    angles = np.concatenate([forecast.angles for forecast in forecasts], axis=1)
-    arcs = np.concatenate([forecast.arcs for forecast in forecasts], axis=1)
-    sources = dict.fromkeys(name for forecast in forecasts for name in forecast.runs)
+    fitted = np.array(leads_of(models), "m8[s]")
+    leads = fitted if valid_time is None else valid_time - when.time
+    times = np.full(len(leads), when.time)
+    forecast = predict_leads(models, history, times, leads, level)
+    if (np.isnan(forecast.angles) > np.isnan(observed)).any():
+        # This model, as `mobius` does, wants both directions on one row.
+        filled = Angles(*np.hstack([np.array(history.angles)[:, :-1], observed]))
+        forecast = predict_leads(models, replace(history, angles=filled), times, leads, level)
+    angles, arcs, sources = np.array(forecast.angles), np.array(forecast.arcs), forecast.runs
     directions = tuple(
         name
         for name, by_lead in zip(ANGLE_NAMES, angles, strict=True)
         if name in when.directions or (name in silent and sources and not np.isnan(by_lead).all())
     )
     kept = np.array([[name in directions] for name in ANGLE_NAMES])
-    valid_time = np.hstack([forecast.valid_time for forecast in forecasts])  # type: ignore[misc]
-    times = at.repeat(len(models))
+    valid_time = times + leads
     return IssuedForecast(
         when.time,
         directions,
@@ -189,10 +192,12 @@ def issue(
         valid_time,
         Angles(*np.where(kept, angles, np.nan)),
         Angles(*np.where(kept & ~np.isnan(angles), arcs, np.nan)),
-        frozenset(name for forecast in forecasts for name in forecast.missing),
-        {name: np.hstack([each.runs.get(name, NO_RUN) for each in forecasts]) for name in sources},
-        frozenset(name for forecast in forecasts for name in forecast.unverified),
+        frozenset(forecast.missing),
+        forecast.runs,
+        frozenset(forecast.unverified),
         {name: _raw(runs, times, valid_time) for name, runs in series.guidance.items()},
+        forecast,
+        np.zeros(len(leads), np.bool_),
     )
 
 

@@ -1,12 +1,14 @@
 """Fit a model to data, and load one that was saved."""
 
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from toruscast.circular.angles import Indices
-from toruscast.data.observations import Data, Pairs
+from toruscast.data.observations import Data, Pairs, Series
 from toruscast.errors import InputError
 from toruscast.models.anchored import AnchoredModel, refit, select
 from toruscast.models.cross_validation import HeldOut, Validation, blocked_folds, sample
@@ -71,6 +73,24 @@ def fit(
     else:
         model = fit_mobius(training.paired, options, finishing)
     return model.model_copy(update={"validation": validation, **dict(data.description)})
+
+
+def fit_leads(
+    series: Series,
+    options: FitOptions,
+    leads: Sequence[timedelta],
+    *,
+    progress: Progress = no_progress,
+) -> list[AnyModel]:
+    """Models that between them cover these rising leads."""
+    return [
+        fit(
+            series,
+            options.model_copy(update={"lead": lead}),
+            progress=stage(progress, done / len(leads), (done + 1) / len(leads)),
+        )
+        for done, lead in enumerate(leads)
+    ]
 
 
 def load_model(json: str | bytes) -> AnyModel:

@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, overload
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, overload
 
 import numpy as np
 from pydantic import Field
@@ -77,6 +78,15 @@ class Model(Described, LargeRecord):
     def forecasts(self) -> tuple[AngleName, ...]:
         """The directions that it forecasts."""
         return ANGLE_NAMES
+
+    @property
+    def leads(self) -> tuple[timedelta, ...]:
+        """Those that it was fitted for, shortest first. None for plain pairs."""
+        return (self.options.lead,) if self.options.lead else ()
+
+    def at(self, lead: timedelta) -> Self:
+        """The model of one of its `leads`."""
+        return self
 
     @abstractmethod
     def respond(self, x: Angles) -> Angles:

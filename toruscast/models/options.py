@@ -11,7 +11,7 @@ from toruscast.records import Integer, Number, Record, UtcTime
 ModelName = Literal["mobius", "anchored"]
 LossName = Literal["geometric", "torus", "absolute"]
 
-MAX_LEADS = 24
+MAX_LEADS = 120
 MAX_STARTS = 10_000
 MAX_BOOTSTRAP = 10_000
 

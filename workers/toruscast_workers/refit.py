@@ -8,9 +8,8 @@ import numpy as np
 from toruscast.data.observations import as_instant
 from toruscast.errors import InputError
 from toruscast.live import objections, scarce_direction
-from toruscast.models.fitting import AnyModel, fit
+from toruscast.models.fitting import AnyModel, fit_leads
 from toruscast.models.options import FitOptions, ModelOptions
-from toruscast.progress import stage
 from toruscast_service.forecasters import versions
 from toruscast_service.forecasters.schemas import Recipe
 from toruscast_service.jobs import workload
@@ -36,12 +35,7 @@ def _fit_and_judge(recipe: Recipe, work: Work) -> tuple[list[AnyModel], list[str
     if scarce := scarce_direction(window, recipe.leads):
         blank = {scarce: np.full(len(series), np.nan)}
         series = replace(series, angles=series.angles._replace(**blank))
-    models = [
-        fit(
-            series,
-            FitOptions(**options, lead=lead, start=start),
-            progress=stage(work.progress, done / len(recipe.leads), (done + 1) / len(recipe.leads)),
-        )
-        for done, lead in enumerate(recipe.leads)
-    ]
+    models = fit_leads(
+        series, FitOptions(**options, start=start), recipe.leads, progress=work.progress
+    )
     return models, objections(window, models)

@@ -24,10 +24,10 @@ from toruscast.simulation import Study, StudyResult
 from toruscast_service.client.columns import direction_columns
 from toruscast_service.client.transport import JobFailedError, Transport, parsed
 from toruscast_service.datasets.schemas import Corrections, DatasetView, EditedDataset, StoredRuns
+from toruscast_service.forecasters.forecast_schemas import ForecastView
 from toruscast_service.forecasters.schemas import (
     ForecasterSettings,
     ForecasterView,
-    ForecastView,
     RecordedForecasts,
     Verification,
     Version,

@@ -11,12 +11,8 @@ from toruscast.reports import page_environment
 from toruscast_service.errors import ConflictError
 from toruscast_service.forecasters import forecast_response, track_record
 from toruscast_service.forecasters import storage as forecasters
-from toruscast_service.forecasters.schemas import (
-    ForecasterView,
-    ForecastQuery,
-    ForecastView,
-    Verification,
-)
+from toruscast_service.forecasters.forecast_schemas import ForecastQuery, ForecastView
+from toruscast_service.forecasters.schemas import ForecasterView, Verification
 from toruscast_service.forecasters.storage import FORECASTERS
 from toruscast_service.http.paging import Paging
 from toruscast_service.http.responses import document_response, documented_as

@@ -14,8 +14,8 @@ from toruscast.live import Basis, IssuedForecast, LatestForecast
 from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.errors import ConflictError
 from toruscast_service.forecasters import forecasts, notes
+from toruscast_service.forecasters.forecast_schemas import ForecastQuery
 from toruscast_service.forecasters.forecasts import LiveVersion
-from toruscast_service.forecasters.schemas import ForecastQuery
 from toruscast_service.forecasters.storage import FORECASTERS, Forecaster
 from toruscast_service.http.cache import TrackedReader
 from toruscast_service.schemas.outputs import (

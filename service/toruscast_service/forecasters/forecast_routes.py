@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from toruscast_service.forecasters import forecast_response
-from toruscast_service.forecasters.schemas import ForecastQuery, ForecastView
+from toruscast_service.forecasters.forecast_schemas import ForecastQuery, ForecastView
 from toruscast_service.http.responses import json_response
 from toruscast_service.http.services import services_of
 

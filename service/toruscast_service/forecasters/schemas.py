@@ -12,7 +12,7 @@ from toruscast.models.options import Duration, Leads, Level, ModelName, ModelOpt
 from toruscast.models.skill import SourceScores
 from toruscast.records import Integer, PerAngle, Record
 from toruscast_service.forecasters.schedule import Schedule
-from toruscast_service.models.schemas import Arcs, RunsUsed
+from toruscast_service.models.schemas import RunsUsed
 from toruscast_service.schemas.common import Id
 from toruscast_service.schemas.inputs import Neighbours
 
@@ -120,52 +120,6 @@ class ForecasterView(ForecasterSettings):
     created_at: datetime
     versions: tuple[Version, ...]
     """The versions that are kept, newest first."""
-
-
-class ForecastQuery(Record):
-    units: Units = "degrees"
-    level: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """The level of the arcs. By default the forecaster's."""
-    max_age: Span | None = None
-    """Refuse a forecast from an older observation, such as `PT3H`. By default the forecaster's."""
-
-
-class Survivor(Record):
-    """The forecast of one angle from its own newest value, while the other has stopped."""
-
-    angle: AngleName
-    observed_at: datetime
-    age_seconds: float
-    stale: bool
-    valid_time: list[datetime]
-    direction: list[float]
-    arcs: list[float]
-
-
-class ForecastView(RunsUsed, Described):
-    """Every lead, from the newest observation with every direction. One entry a lead."""
-
-    version: int
-    issued_at: datetime
-    """The time that the leads count from. It is `observed_at`, unless the station is silent."""
-    observed_at: datetime
-    age_seconds: float
-    stale: bool
-    units: Units
-    leads: list[Duration]
-    valid_time: list[datetime]
-    phi: list[float | None] | None
-    """`null` if the station or the version lacks this direction. Each entry is `null` where this
-    observation is past `max_age` and only `survivor` is not."""
-    theta: list[float | None] | None
-    arcs: Arcs
-    survivor: Survivor | None
-    from_runs_alone: list[AngleName]
-    """The directions on which the station is silent. Each is `null` where no run reaches."""
-    unverified: list[str]
-    """The sources that are blended by default weights, until a re-fit has judged them."""
-    notes: list[str]
-    """What a reader of this forecast should know."""
 
 
 class RecordedForecasts(RunsUsed, Described):
