@@ -1,72 +1,39 @@
 """A forecast as a distribution, whose spread is learned from held-out errors."""
 
-from bisect import bisect_left
-from collections.abc import Sequence
-from functools import cached_property
-from itertools import accumulate, pairwise
-from math import nan, pi, radians
-from typing import Annotated, NamedTuple, Self
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from math import nan
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import Field, model_validator
-from typing_extensions import TypeAliasType
 
-from toruscast.circular.angles import Floats, Indices, Mask, to_degrees
-from toruscast.records import Integer, Number, Record
+from toruscast.circular.angles import Floats, Indices, Mask, Rows
+from toruscast.forecast.error_table import UNIFORM, Degrees, ErrorTable
+from toruscast.forecast.rings import (
+    EVEN_RINGS,
+    RING_EDGES,
+    clockwise_shares,
+    interpolate,
+    interval,
+    pick,
+    warped_edges,
+)
 
-LEVELS = (0.1, 0.25, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.975, 0.99, 0.997, 1.0)
-
-Degrees = TypeAliasType("Degrees", Annotated[Number, Field(ge=0, le=180)])
-
-
-class ErrorTable(Record):
-    """The distribution of absolute errors."""
-
-    rows: Annotated[Integer, Field(ge=1, lt=2**40)]
-    """How many errors there were."""
-    quantiles: Annotated[tuple[Degrees, ...], Field(min_length=len(LEVELS), max_length=len(LEVELS))]
-    """Their quantiles at fixed levels from 0.1 to 1, in degrees."""
-
-    @model_validator(mode="after")
-    def _quantiles_rise(self) -> Self:
-        if any(low > high for low, high in pairwise(self.quantiles)):
-            raise ValueError("the quantiles must not fall")
-        return self
-
-    @classmethod
-    def of(cls, errors: Floats) -> Self:
-        # A new error falls below the k-th of n with probability k/(n + 1): Weibull's positions.
-        quantiles = to_degrees(np.quantile(errors, LEVELS, method="weibull")).tolist()
-        return cls(rows=len(errors), quantiles=tuple(float(f"{q:.4g}") for q in quantiles))
-
-    def half_width(self, level: float) -> float:
-        """The error, in radians, that is not exceeded with probability `level`."""
-        levels, widths = self._knots
-        above = bisect_left(levels, level)
-        share = (level - levels[above - 1]) / (levels[above] - levels[above - 1])
-        return widths[above - 1] + share * (widths[above] - widths[above - 1])
-
-    @cached_property
-    def _knots(self) -> tuple[list[float], list[float]]:
-        # The errors say nothing of levels beyond the largest of them, so there the arc opens
-        # toward the whole circle.
-        reach = self.rows / (self.rows + 1)
-        levels = [level for level in LEVELS if level < reach]
-        widths = map(radians, (*self.quantiles[: len(levels)], self.quantiles[-1]))
-        return [0.0, *levels, reach, 1.0], [0.0, *widths, pi]
+__all__ = ["Degrees", "Distribution", "ErrorCurve", "ErrorTable", "widen"]
 
 
-def widen(half_width: Floats | float, log_factor: Floats) -> Floats:
-    """Multiply tan(half_width/2) by a factor. Small arcs scale with it, and none passes π."""
-    widened: Floats = 2 * np.arctan(np.tan(half_width / 2) * np.exp(np.minimum(log_factor, 30)))
+def widen(error: Floats | float, log_factor: Floats) -> Floats:
+    """Multiply tan(error/2) by a factor. Small errors scale with it, and none passes ±π."""
+    widened: Floats = 2 * np.arctan(np.tan(error / 2) * np.exp(np.minimum(log_factor, 30)))
     return widened
 
 
 class Distribution(NamedTuple):
     """Where directions may turn out to lie, in radians. Every other form of a forecast follows.
 
-    Each is symmetric about its centre, and its distance from there follows an error table that
-    is widened for the conditions at hand. All arrays broadcast to the shape of `centre`.
+    The distance from the centre follows an error table, widened for the conditions at hand and then
+    warped by the row's rings. The table and the rings also say which side is the likelier at each
+    distance. All arrays broadcast to the shape of `centre`.
     """
 
     centre: Floats
@@ -76,6 +43,8 @@ class Distribution(NamedTuple):
     table: Indices
     """Which table each forecast follows."""
     log_factor: Floats | None = None
+    rings: Floats | None = None
+    """With two more axes: see `toruscast.forecast.rings`."""
 
     def half_width(self, level: float) -> Floats:
         """Of the arcs round the centre that hold the outcome with probability `level`."""
@@ -83,41 +52,138 @@ class Distribution(NamedTuple):
         widths: Floats = np.array(typical).take(self.table)
         if self.log_factor is not None:
             widths = widen(widths, self.log_factor)
+        if self.rings is not None:
+            widths = interpolate(widths[..., None], warped_edges(self.rings), RING_EDGES)[..., 0]
         # Where there is no centre there is no arc.
         return widths + (self.centre - self.centre)
 
     def members(self, count: int) -> Floats:
-        """An even number of equally likely outcomes, along a new last axis."""
-        levels = (np.arange(1, count, 2) / count).tolist()
-        widths = np.stack([self.half_width(level) for level in levels], axis=-1)
-        return np.asarray(self.centre[..., None] + np.concatenate([-widths, widths], axis=-1))
+        """Equally likely outcomes, in clockwise order along a new last axis."""
+        errors = ErrorCurve(self).quantile((np.arange(count) + 0.5) / count)
+        return np.asarray(self.centre[..., None] + errors)
 
     def with_table(self, table: ErrorTable) -> "Distribution":
-        """The same centres, all with this table."""
-        return self._replace(tables=[table], table=np.zeros_like(self.table))
+        """The same centres, all with this table and no rings."""
+        return self._replace(tables=[table], table=np.zeros_like(self.table), rings=None)
+
+    def take(self, rows: Rows) -> "Distribution":
+        """These places along the last axis."""
+        (table,), log_factor, rings = _spread([self])
+        return Distribution(
+            self.centre[..., rows],
+            self.tables,
+            table[..., rows],
+            log_factor[0][..., rows] if log_factor else None,
+            rings[0][..., rows, :, :] if rings else None,
+        )
 
     def where(self, rows: Mask, other: "Distribution") -> "Distribution":
         """With the other one's forecasts on these rows."""
-        return Distribution(
-            np.where(rows, other.centre, self.centre),
-            [*self.tables, *other.tables],
-            np.where(rows, other.table + len(self.tables), self.table),
-            np.where(rows, other.log_factor, self.log_factor),  # type: ignore[arg-type]
-        )
+
+        def choose(pair: Sequence[Any], axes: int) -> Any:
+            return np.where(rows[(..., *[None] * axes)], pair[1], pair[0])
+
+        return _joined([self, other], choose)
 
     @classmethod
     def stack(cls, parts: Sequence["Distribution"]) -> "Distribution":
         """One for each direction, along a new first axis."""
-        starts = accumulate((len(part.tables) for part in parts), initial=0)
-        return Distribution(
-            np.array([part.centre for part in parts]),
-            [table for part in parts for table in part.tables],
-            np.array([part.table + start for part, start in zip(parts, starts, strict=False)]),
-            np.array([part.log_factor for part in parts]),
-        )
+        return _joined(parts, lambda arrays, _: np.array(arrays))
 
     @classmethod
     def concatenate(cls, parts: Sequence["Distribution"]) -> "Distribution":
-        """Runs of rows that share their tables."""
-        centre, _, table, log_factor = zip(*parts, strict=True)
-        return cls(np.hstack(centre), parts[0].tables, np.hstack(table), np.hstack(log_factor))
+        """Runs of rows, one after another."""
+        return _joined(parts, lambda arrays, axes: np.concatenate(arrays, axis=-1 - axes))
+
+
+def _joined(parts: Sequence[Distribution], join: Callable[[list[Any], int], Any]) -> Distribution:
+    """`join` is given one field of every part, and how many axes it has beyond the centre's."""
+    table, log_factor, rings = _spread(parts)
+    starts = accumulate((len(part.tables) for part in parts), initial=0)
+    return Distribution(
+        join([part.centre for part in parts], 0),
+        [each for part in parts for each in part.tables],
+        join([own + start for own, start in zip(table, starts, strict=False)], 0),
+        join(log_factor, 0) if log_factor else None,
+        join(rings, 2) if rings else None,
+    )
+
+
+def _spread(parts: Sequence[Distribution]) -> tuple[list[Any], list[Any], list[Any]]:
+    """Each part's table, factor and rings for every row. Empty for a field that none has."""
+
+    def field(values: list[Any], neutral: Any) -> list[Any]:
+        if all(value is None for value in values):
+            return []
+        shapes = (part.centre.shape + np.shape(neutral) for part in parts)
+        given = (neutral if value is None else value for value in values)
+        return [
+            value if np.shape(value) == shape else np.broadcast_to(value, shape)
+            for value, shape in zip(given, shapes, strict=True)
+        ]
+
+    return (
+        field([part.table for part in parts], 0),
+        field([part.log_factor for part in parts], 0.0),
+        field([part.rings for part in parts], EVEN_RINGS),
+    )
+
+
+class ErrorCurve:
+    """The exact distribution function of each forecast's signed error, from −π to π.
+
+    Arguments and results have one more axis than the centre. They are NaN where it has no arcs.
+    """
+
+    def __init__(self, distribution: Distribution) -> None:
+        centre, tables = distribution.centre, distribution.tables
+        (table,), log_factor, rings = _spread([distribution])
+        known = np.array([each is not None for each in tables])[table] & ~np.isnan(centre)
+        self._void = np.where(known, 0.0, nan)[..., None]
+        curves = np.array([(each or UNIFORM).curve for each in tables])
+        self._levels, self._widths, shares = curves.swapaxes(0, 1)[:, table]
+        self._log_factor = (
+            np.nan_to_num(log_factor[0]).clip(-30, 30)[..., None] if log_factor else None
+        )
+        self._edges = warped_edges(rings[0]) if rings else None
+
+        # Between these levels, the chance that an error is clockwise is constant.
+        steps, shares = self._levels, shares[..., :-1]
+        if rings:
+            ring_levels = self._level_of_warped(np.asarray(self._edges))
+            ring_levels[..., 0], ring_levels[..., -1] = 0, 1
+            steps = np.sort(np.concatenate([steps, ring_levels[..., 1:-1]], axis=-1))
+            middles = (steps[..., 1:] + steps[..., :-1]) / 2
+            own = pick(shares, interval(middles, self._levels))
+            ring = pick(clockwise_shares(rings[0]), interval(middles, ring_levels))
+            shares = own * ring / (own * ring + (1 - own) * (1 - ring))
+        masses = np.diff(steps)
+        masses = np.concatenate(
+            [np.zeros_like(self._void), (masses * (1 - shares))[..., ::-1], masses * shares], -1
+        )
+        # A place is 1 − level for an anticlockwise error, and 1 + level for a clockwise one.
+        self._places = np.concatenate([1 - steps[..., :0:-1], 1 + steps], axis=-1)
+        self._below = masses.cumsum(axis=-1)
+
+    def below(self, errors: Floats) -> Floats:
+        """The probability of an error from −π up to each of these, which lie in [−π, π]."""
+        sizes = np.abs(np.nan_to_num(errors))
+        if self._edges is not None:
+            sizes = interpolate(sizes, RING_EDGES, self._edges)
+        place = 1 + np.copysign(self._level_of_warped(sizes), errors)
+        return np.asarray(interpolate(place, self._places, self._below) + self._void)
+
+    def quantile(self, probabilities: Floats) -> Floats:
+        """The errors that have these probabilities below them."""
+        place = interpolate(probabilities, self._below, self._places) - 1
+        sizes = interpolate(np.abs(place), self._levels, self._widths)
+        if self._log_factor is not None:
+            sizes = widen(sizes, self._log_factor)
+        if self._edges is not None:
+            sizes = interpolate(sizes, self._edges, RING_EDGES)
+        return np.asarray(np.copysign(sizes, place) + self._void)
+
+    def _level_of_warped(self, sizes: Floats) -> Floats:
+        if self._log_factor is not None:
+            sizes = widen(np.minimum(sizes, np.pi), -self._log_factor)
+        return interpolate(sizes, self._widths, self._levels)

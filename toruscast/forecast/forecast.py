@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from toruscast.circular.angles import Angles, Units
+from toruscast.circular.angles import Angles, Floats, Units
 from toruscast.data.conventions import UNDESCRIBED, Described
 from toruscast.data.observations import Times
+from toruscast.forecast.dependence import Dependence
 from toruscast.forecast.distribution import Distribution
 
 if TYPE_CHECKING:
@@ -42,6 +43,10 @@ class Forecast:
     """The sources that were blended by default weights, since the fit had too few of their runs."""
     description: Described = UNDESCRIBED
     """What the model calls the angles, and the convention that its data was given in."""
+    present: Floats | None = None
+    """The directions that it started from, of shape (2, rows)."""
+    dependence: Dependence | None = None
+    """How its errors go together. None for the defaults."""
 
     def __repr__(self) -> str:
         arcs = "no arcs" if self.arcs is None else f"{100 * self.level:g}% arcs"

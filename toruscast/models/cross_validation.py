@@ -113,7 +113,7 @@ def _mean_errors(held_out: Sequence["HeldOut"]) -> Errors:
 
 
 def _tables(held_out: Sequence["HeldOut"]) -> Tables:
-    return Tables.of({each.angle: ErrorTable.of(each.errors) for each in held_out})
+    return Tables.of({each.angle: ErrorTable.symmetric(each.errors) for each in held_out})
 
 
 @dataclass(frozen=True, eq=False)

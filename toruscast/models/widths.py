@@ -66,7 +66,7 @@ def fit_widths(
     parts = np.ascontiguousarray(columns - centres).view(np.float64)
     default = np.array([(defaults or {}).get(name, 0) for name in names], complex).view(np.float64)
     slopes, log_factors = default, parts @ default
-    table = ErrorTable.of(widen(errors, -log_factors))
+    table = ErrorTable.symmetric(widen(errors, -log_factors))
     if sample_size >= _MIN_SAMPLE_SIZE:
         varying = np.flatnonzero(parts.any(axis=0))
         some = spread_rows(len(errors), max(rows_worth_fitting(sample_size), _FEW_ROWS))
@@ -76,7 +76,7 @@ def fit_widths(
             errors[some], parts[some][:, varying], default[varying], training, sample_size
         )
         held_out = np.vecdot(fits[folds.block[rows]], parts)
-        fitted = ErrorTable.of(widen(errors, -held_out))
+        fitted = ErrorTable.symmetric(widen(errors, -held_out))
         if _score(errors, fitted, held_out) < _score(errors, table, log_factors):
             slopes, table = fits[-1], fitted
     by_condition = by_name(names, slopes.view(np.complex128))
