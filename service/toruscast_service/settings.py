@@ -1,12 +1,21 @@
 """What an operator can set. Each field is read from `TORUSCAST_<NAME>` in the environment."""
 
 import os
+import re
 import resource
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ByteSize, Field, PositiveInt, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    Field,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from toruscast_service.errors import StartupError
@@ -30,6 +39,14 @@ def _split_on_commas(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _as_browsers_send_it(origin: str) -> str:
+    named = re.fullmatch(r"(https?://(?:[\w.-]+|\[[\da-f:]+\])(?::\d+)?)/?", origin.lower())
+    if named is None:
+        raise ValueError(f"{origin!r} is not an origin; name each, as in https://desk.example.org")
+    return named[1].removesuffix(":443" if named[1].startswith("https") else ":80")
+
+
+_Origin = Annotated[str, AfterValidator(_as_browsers_send_it)]
 _CommaSeparated = BeforeValidator(_split_on_commas)
 _Lifetime = Annotated[timedelta, Field(ge=timedelta(seconds=1), le=timedelta(days=36_600))]
 
@@ -45,6 +62,8 @@ class Settings(BaseSettings):
     write_keys: Annotated[tuple[SecretStr, ...], NoDecode, _CommaSeparated] = ()
     keys_file: Path | None = None
     allowed_hosts: Annotated[tuple[str, ...], NoDecode, _CommaSeparated] = ()
+    cors_origins: Annotated[tuple[_Origin, ...], NoDecode, _CommaSeparated] = ()
+    webhook_hosts: Annotated[tuple[str, ...], NoDecode, _CommaSeparated] = ()
 
     workers: PositiveInt = _CORES
     max_body_size: ByteSize = ByteSize(128 * 2**20)

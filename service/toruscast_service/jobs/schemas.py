@@ -57,6 +57,19 @@ class JobSummary(Record):
         return self.finished_at is not None
 
 
+class JobEnded(Record):
+    """The data of a `job.ended` event."""
+
+    id: str
+    kind: JobKind
+    status: Ending
+    error: str | None
+    forecaster: str | None
+    """The one that a re-fit was for."""
+    model_id: str | None
+    """The model that a fit made."""
+
+
 class JobView(JobSummary):
     result: JobResult | None
     """None until the job has succeeded."""

@@ -11,13 +11,15 @@ from toruscast.records import Record
 from toruscast_service import logs
 from toruscast_service.errors import ConflictError
 from toruscast_service.jobs import job_metrics
-from toruscast_service.jobs.schemas import Ending, JobSummary
-from toruscast_service.jobs.tasks import Task
+from toruscast_service.jobs.schemas import Ending, JobEnded, JobSummary
+from toruscast_service.jobs.tasks import BacktestTask, RefitTask, Task
 from toruscast_service.models.storage import NO_DATA
+from toruscast_service.storage import events
 from toruscast_service.storage.broker import Lane
 from toruscast_service.storage.collection import Collection, Stored, utc_now
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.keys import key
+from toruscast_service.storage.room import Room
 from toruscast_service.storage.snapshots import Snapshot
 from toruscast_service.storage.transaction import Transaction
 
@@ -25,11 +27,15 @@ LEASES = key("leases")
 
 # Each part stands in line as if it had come this much later, so that new jobs overtake a study.
 _PART_SPACING_SECONDS = 60
+# So does a scheduled job, which lets by whatever a user waits for, and yet is never starved.
+_SCHEDULED_DELAY_SECONDS = 6 * 3600
 
 
 class Job(Stored):
     task: Task
     lane: Lane
+    scheduled: bool = False
+    """No user asked for it, so others go first."""
     parts: int = 0
     data: Snapshot = NO_DATA
     request_id: str | None = None
@@ -44,8 +50,30 @@ class Job(Stored):
     def step_id(self, index: int) -> str:
         return f"{self.id}/{index}"
 
+    def ready_at(self, index: int) -> float:
+        """The time, in seconds, from which a step counts as waiting."""
+        delay = index * _PART_SPACING_SECONDS if index < self.parts else 0
+        return self.created_at.timestamp() + delay
 
-JOBS = Collection("job", Job)
+
+class _Jobs(Collection[Job]):
+    def remove(self, transaction: Transaction, record: Job) -> None:
+        super().remove(transaction, record)
+        if isinstance(record.task, BacktestTask) and record.task.dataset:
+            transaction.write("ZREM", _backtests_key(record.task.dataset), record.id)
+
+
+JOBS = _Jobs("job", Job)
+
+
+def _backtests_key(dataset_id: str) -> str:
+    return key("backtests", dataset_id)
+
+
+async def backtests_of(store: Store, dataset_id: str, limit: int = 5) -> list[str]:
+    """The ids of the latest jobs that backtest a stored dataset, newest first."""
+    found = await store.command("ZRANGE", _backtests_key(dataset_id), 0, limit - 1, "REV")
+    return [job_id.decode() for job_id in found]
 
 
 def waiting_key(lane: str) -> str:
@@ -66,17 +94,25 @@ def parts_key(job_id: str) -> str:
 def accept(
     transaction: Transaction, job: Job, new_chunks: Mapping[str, bytes] | None = None
 ) -> None:
-    transaction.needs_room()
+    transaction.needs_room(Room.UPKEEP if job.scheduled else Room.NEW_WORK)
     JOBS.put(transaction, job.changed(request_id=logs.request_id.get()), new_chunks=new_chunks)
     queue_steps(transaction, job, range(max(job.parts, 1)))
+    if isinstance(job.task, BacktestTask) and job.task.dataset:
+        transaction.write("ZADD", _backtests_key(job.task.dataset), 0, job.id)
 
 
 def queue_steps(transaction: Transaction, job: Job, indexes: Iterable[int]) -> None:
     for index in indexes:
-        delay = index * _PART_SPACING_SECONDS if index < job.parts else 0
-        place = job.created_at.timestamp() + delay
+        place = job.ready_at(index) + job.scheduled * _SCHEDULED_DELAY_SECONDS
         transaction.write("ZADD", waiting_key(job.lane), place, job.step_id(index))
         transaction.ready_steps.append(job.lane)
+
+
+def hurry(transaction: Transaction, job: Job) -> None:
+    """A user now waits for this job, so it no longer lets others by."""
+    if job.scheduled:
+        JOBS.put(transaction, job.changed(scheduled=False), replacing=job)
+        transaction.write("ZADD", waiting_key(job.lane), "XX", job.ready_at(0), job.step_id(0))
 
 
 def start_again(transaction: Transaction, job: Job, parts: int) -> None:
@@ -118,6 +154,16 @@ def end(
         fields = ("result", result.model_dump_json(), "progress", 1)
         transaction.write("HSET", JOBS.key(job.id), *fields)
     job_metrics.count_ending(transaction, job.task.kind, ending, now - job.created_at)
+    forecaster = job.task.forecaster if isinstance(job.task, RefitTask) else None
+    news = JobEnded(
+        id=job.id,
+        kind=job.task.kind,
+        status=ending,
+        error=error,
+        forecaster=forecaster,
+        model_id=getattr(result, "model_id", None),
+    )
+    events.emit(transaction, "job.ended", news, forecaster=forecaster)
 
 
 async def cancel(transaction: Transaction, job_id: str) -> None:

@@ -93,7 +93,8 @@ def _read_fit(body: bytes) -> _Plan | _Proposal:
 
 def _read_backtest(body: bytes) -> _Plan | _Proposal:
     request = parse(BacktestRequest, body)
-    return _with_data(request, BacktestTask(options=request.narrowed(BacktestOptions)))
+    options = request.narrowed(BacktestOptions)
+    return _with_data(request, BacktestTask(options=options, dataset=request.dataset))
 
 
 def _read_study(body: bytes) -> _Plan:

@@ -22,6 +22,7 @@ class FitTask(Record):
 class BacktestTask(Record):
     kind: Literal["backtest"] = "backtest"
     options: BacktestOptions
+    dataset: str | None = None
 
 
 class SimulationTask(Record):

@@ -24,6 +24,11 @@ def new_id() -> str:
     return f"{time.time_ns() // 1000:013x}{secrets.token_hex(5)}"
 
 
+def time_of(made_id: str) -> datetime:
+    """When an id from `new_id` was made. It may have a prefix, as in `evt_…`."""
+    return datetime.fromtimestamp(int(made_id.rpartition("_")[2][:13], 16) / 1e6, UTC)
+
+
 def utc_now() -> datetime:
     return datetime.now(UTC)
 
@@ -110,7 +115,6 @@ class Collection(Generic[S]):
         transaction.announce(self.key(record.id))
 
     def remove(self, transaction: Transaction, record: S) -> None:
-        # Deleting first matters: a full Redis lets a script go on once it has written.
         transaction.write("DEL", self.key(record.id))
         transaction.write("ZREM", self.index, record.id)
         transaction.write("ZREM", self.expiries, record.id)

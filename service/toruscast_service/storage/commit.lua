@@ -5,7 +5,8 @@
 --
 --   EXPECT answer command...   stop with "changed" unless the command gives this answer
 --   UNDER limit set            stop with "busy" unless the sorted set has fewer members
---   ROOM share                 stop with "full" if Redis uses more than this share of its memory
+--   ROOM share                 stop with the share if Redis uses more than that of its memory
+--   EVENT listeners ...        add an event to the outboxes, as outbox.lua says
 --   RELEASE chunk              drop one reference to a chunk, and free it with the last
 --   anything else              a Redis command
 
@@ -22,10 +23,10 @@ while position <= #ARGV do
   elseif operation == "UNDER" then
     if redis.call("ZCARD", ARGV[last]) >= tonumber(ARGV[first + 1]) then return "busy" end
   elseif operation == "ROOM" then
-    local memory = redis.call("INFO", "memory")
-    local used = tonumber(string.match(memory, "used_memory:(%d+)"))
-    local limit = tonumber(string.match(memory, "maxmemory:(%d+)"))
-    if limit > 0 and used > limit * tonumber(ARGV[last]) then return "full" end
+    local used, limit = memory()
+    if limit > 0 and used > limit * tonumber(ARGV[last]) then return ARGV[last] end
+  elseif operation == "EVENT" then
+    add_event(writes, unpack(ARGV, first + 1, last))
   elseif operation == "RELEASE" then
     table.insert(writes, {"HINCRBY", ARGV[last], "references", -1})
     table.insert(writes, {"DEL", ARGV[last], only_if_unreferenced = true})

@@ -12,6 +12,7 @@ from toruscast_service.errors import UnavailableError
 from toruscast_service.settings import Settings, open_file_limit
 from toruscast_service.storage.broker import Broker
 from toruscast_service.storage.changes import Changes
+from toruscast_service.storage.room import Room
 from toruscast_service.storage.timeouts import async_client
 from toruscast_service.storage.transaction import ContendedError, Transaction, Word
 
@@ -21,8 +22,8 @@ T = TypeVar("T")
 _CONTENTION_SECONDS = 10
 
 
-def _lua(name: str) -> str:
-    return (files(__package__) / f"{name}.lua").read_text()
+def _lua(*names: str) -> str:
+    return "".join((files(__package__) / f"{name}.lua").read_text() for name in names)
 
 
 class Store:
@@ -32,8 +33,8 @@ class Store:
         self.changes = Changes()
         self.redis = async_client(settings.redis_address, min(1024, open_file_limit() // 4))
         self._scripts = {
-            name: self.redis.register_script(_lua("rights") + _lua(name))
-            for name in ("commit", "claim", "renew")
+            parts[-1]: self.redis.register_script(_lua("rights", *parts))
+            for parts in (["outbox", "commit"], ["claim"], ["renew"])
         }
 
     async def command(self, *words: Word) -> Any:
@@ -46,6 +47,16 @@ class Store:
         """The time on Redis's clock, which all hosts share."""
         seconds, microseconds = await self.redis.time()
         return datetime.fromtimestamp(seconds + microseconds / 1e6, UTC)
+
+    async def memory(self) -> tuple[int, int]:
+        """The bytes that Redis uses, and its limit, which is 0 if it has none."""
+        info = await self.redis.info("memory")
+        return info["used_memory"], info["maxmemory"]
+
+    async def has_room(self, room: Room) -> bool:
+        """For a write that is left out, rather than refused, when memory is short."""
+        used, limit = await self.memory()
+        return limit == 0 or used <= room.value * limit
 
     async def due(self, timetable: str, until: float) -> list[str]:
         """The first members of a sorted set whose time has come: few, so that a tick is short."""

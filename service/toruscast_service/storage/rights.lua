@@ -3,6 +3,9 @@
 
 local SCRATCH = "toruscast:scratch"
 
+-- A full Redis lets a script go on once it has written. What is refused is then for us to decide.
+redis.call("DEL", SCRATCH)
+
 local function refused(...)
   local answer = redis.pcall(...)
   return type(answer) == "table" and string.find(answer.err or "", "user executing the script")

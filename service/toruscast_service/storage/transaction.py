@@ -8,14 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from toruscast_service.errors import BusyError, StorageFullError
 from toruscast_service.storage.changes import CHANNEL
+from toruscast_service.storage.room import Room
 
 if TYPE_CHECKING:
     from toruscast_service.storage.connection import Store
 
 Word = str | bytes | int | float
-
-# The rest is kept so that leases, results and deletes still succeed.
-MEMORY_FOR_NEW_WORK = 0.8
 
 
 class ContendedError(Exception):
@@ -40,9 +38,9 @@ class Transaction:
     def expect(self, answer: Word | None, *command: Word) -> None:
         self._checks.append(("EXPECT", "" if answer is None else answer, *command))
 
-    def needs_room(self) -> None:
-        """Mark this as new work, which is refused when Redis is nearly full."""
-        self._checks.append(("ROOM", MEMORY_FOR_NEW_WORK))
+    def needs_room(self, room: Room = Room.NEW_WORK) -> None:
+        """Refuse the whole transaction if Redis is too full for this kind of write."""
+        self._checks.append(("ROOM", room.value))
 
     def needs_place_in(self, queue: str) -> None:
         self._checks.append(("UNDER", self.store.settings.max_queue_depth, queue))
@@ -64,8 +62,5 @@ class Transaction:
             raise ContendedError
         if outcome == b"busy":
             raise BusyError("The queue is full; try again when some jobs have ended.")
-        if outcome == b"full":
-            raise StorageFullError(
-                "The store is nearly out of memory, and nothing was written. "
-                "Delete datasets or models, or give Redis more memory."
-            )
+        if outcome != b"committed":
+            raise StorageFullError(Room(float(outcome)).refusal)
