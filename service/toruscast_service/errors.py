@@ -6,6 +6,8 @@ from typing import ClassVar
 
 class ServiceError(Exception):
     status: ClassVar[HTTPStatus]
+    problem_type: ClassVar[str | None] = None
+    """Where a program may want to tell this refusal from others of its status."""
 
 
 class UnauthorizedError(ServiceError):

@@ -42,6 +42,8 @@ def merge(old: Series, new: Series) -> tuple[Series, MergeCounts]:
         MergeCounts(added=2, changed=0, unchanged=2)
     """
     series, told = _overlay(old, new)
+    if old.latitude is None and new.latitude is not None:
+        series = replace(series, latitude=new.latitude)
     return series, _counts(told, added=len(series) - len(old))
 
 

@@ -16,7 +16,7 @@ from toruscast.data.limits import limit_covariates
 from toruscast.data.merging import TimeOrder
 from toruscast.data.observations import Pairs, Series, Times, as_datetime
 from toruscast.io.columns import REASONS, Column, ColumnUse, Mask, Reason
-from toruscast.io.positions import Position
+from toruscast.io.positions import Position, place_of
 from toruscast.io.quality import Loaded, Quality
 
 PAIR_COLUMNS = ("x.phi", "x.theta", "y.phi", "y.theta")
@@ -79,6 +79,7 @@ def assemble_series(
         *as_arrays(columns, len(time)),
         _described(labels, *directions),
         angle_units={name: unit for name, c in covariates.items() if (unit := c.angle_unit)},
+        latitude=place_of(account.position, account.options, account.notes)[0],
     )
     measured = series.measured
     account.notes += [

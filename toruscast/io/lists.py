@@ -115,6 +115,7 @@ def load_series(
     phi_direction: Direction = "from",
     theta_direction: Direction = "from",
     timezone: str | None = None,
+    latitude: float | None = None,
 ) -> Loaded:
     """Check and convert a station's observations, of both directions or of one.
 
@@ -128,6 +129,7 @@ def load_series(
         phi_direction: Whether phi is where the waves come "from" or go "to".
         theta_direction: The same for the wind.
         timezone: The zone of times without an offset. By default UTC.
+        latitude: Where the station lies, in degrees north.
 
     Returns:
         A series in radians and "coming from", with the account of how it was read. A direction
@@ -142,7 +144,12 @@ def load_series(
     columns = _columns({"time": time}, (phi, theta), covariates or {}, units, directions)
     utc, local_times = _times(time, "time", timezone)
     times = {"time": ColumnUse(name="time", units=timezone or "UTC")}
-    return assemble_series(utc, columns, Account(local_times=local_times, times=times))
+    account = Account(local_times=local_times, times=times)
+    if latitude is not None:
+        if not abs(latitude) <= 90:
+            raise InputError(f"latitude: {latitude:g} is not on the Earth; give −90 to 90.")
+        account.options["latitude"] = latitude
+    return assemble_series(utc, columns, account)
 
 
 def load_guidance(

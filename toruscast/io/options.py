@@ -57,9 +57,9 @@ class TableOptions(Record):
     """For a workbook: the sheet to read."""
     # Not `Number`, which is strict: a form sends these as text.
     latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
-    """For a grid: the place to read, in degrees north."""
+    """Where the station lies, in degrees north. In a grid, the nearest point is read."""
     longitude: Annotated[float, Field(ge=-180, le=360)] | None = None
-    """For a grid: the place to read, in degrees east."""
+    """Likewise, in degrees east."""
 
     def given(self, *fields: str) -> list[str]:
         """Which of these fields are set."""
@@ -68,7 +68,7 @@ class TableOptions(Record):
 
     @model_validator(mode="after")
     def _fields_agree(self) -> Self:
-        if len(self.given("latitude", "longitude")) == 1:
+        if self.given("latitude", "longitude") == ["longitude"]:
             raise ValueError("latitude and longitude go together; give both")
         if self.theta and self.given("wind_u", "wind_v"):
             raise ValueError("give the wind either as theta, or as wind_u and wind_v")

@@ -9,11 +9,11 @@ from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from toruscast_service.api.contract import build_contract
-from toruscast_service.console import dashboard
-from toruscast_service.datasets import guidance_routes, observation_routes
-from toruscast_service.datasets import routes as dataset_routes
-from toruscast_service.forecasters import forecast_routes, verification_routes
-from toruscast_service.forecasters import routes as forecaster_routes
+from toruscast_service.console import routers as console
+from toruscast_service.console.error_pages import error_page
+from toruscast_service.datasets import routers as datasets
+from toruscast_service.forecasters import forecast_routes
+from toruscast_service.forecasters import routers as forecasters
 from toruscast_service.http import problems
 from toruscast_service.http.buffering import BodyBuffer
 from toruscast_service.http.guard import Guard
@@ -22,33 +22,17 @@ from toruscast_service.http.queries import KnownQueries
 from toruscast_service.http.request_log import RequestLogger
 from toruscast_service.http.services import Services
 from toruscast_service.http.shortcut import Shortcut
-from toruscast_service.jobs import routes as job_routes
-from toruscast_service.jobs import submission_routes
-from toruscast_service.models import diagnostic_routes, prediction_routes
-from toruscast_service.models import routes as model_routes
-from toruscast_service.monitoring import health, metrics
+from toruscast_service.jobs import routers as jobs
+from toruscast_service.models import prediction_routes
+from toruscast_service.models import routers as models
+from toruscast_service.monitoring import routers as monitoring
 
 _DESCRIPTION = """Torus-to-torus regression: two angles in, two angles out.
 
 Data travels in columns, with `null` for a missing value. Angles come back in the request's units;
 model parameters are always radians. The data in the examples is made up."""
 
-_RESOURCES = (
-    dataset_routes,
-    observation_routes,
-    guidance_routes,
-    submission_routes,
-    job_routes,
-    model_routes,
-    prediction_routes,
-    diagnostic_routes,
-    forecaster_routes,
-    forecast_routes,
-    verification_routes,
-    dashboard,
-    health,
-    metrics,
-)
+_RESOURCES = (datasets, jobs, models, forecasters, console, monitoring)
 
 
 def create_app(services: Services, keyring: Keyring) -> ASGIApp:
@@ -56,7 +40,8 @@ def create_app(services: Services, keyring: Keyring) -> ASGIApp:
     app.state.services = services
     shortcut = Shortcut(app, [*prediction_routes.router.routes, *forecast_routes.router.routes])
     checked = KnownQueries(BodyBuffer(shortcut, services.settings.max_body_size), app.routes)
-    return RequestLogger(Guard(checked, services.settings, keyring), services.metrics)
+    guarded = problems.ErrorPages(Guard(checked, services.settings, keyring), error_page)
+    return RequestLogger(guarded, services.metrics)
 
 
 def create_routes(**options: Any) -> FastAPI:
@@ -67,7 +52,7 @@ def create_routes(**options: Any) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
-        routes=[route for resource in _RESOURCES for route in resource.router.routes],
+        routes=[route for each in _RESOURCES for router in each.ROUTERS for route in router.routes],
         **options,
     )
     problems.add_handlers(app)

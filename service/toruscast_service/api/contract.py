@@ -40,7 +40,8 @@ def build_contract(app: FastAPI) -> dict[str, Any]:
     )
     schemas = contract["components"]["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
-    schemas["Problem"] = Problem.model_json_schema()
+    schemas["Problem"] = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+    schemas |= schemas["Problem"].pop("$defs")
     for path, operations in contract["paths"].items():
         for method, operation in operations.items():
             operation["operationId"] = operation["summary"].lower().replace(" ", "_")

@@ -113,4 +113,4 @@ def _problem(response: httpx.Response) -> Problem:
         return Problem.model_validate_json(response.content)
     except ValidationError:
         status, title = response.status_code, response.reason_phrase
-        return Problem(status=status, title=title, detail=response.text[:200])
+        return Problem(type="about:blank", status=status, title=title, detail=response.text[:200])

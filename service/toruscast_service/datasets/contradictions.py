@@ -29,6 +29,8 @@ _MATCHING_SHARE = 0.9
 class OtherDataError(ConflictError):
     """An append that does not look like more of the dataset."""
 
+    problem_type = "other-data"
+
     def __str__(self) -> str:
         return (
             f"This looks like other data, so nothing was stored: {self.args[0]} "

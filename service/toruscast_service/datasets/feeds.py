@@ -6,8 +6,7 @@ from toruscast.circular.angles import ANGLE_NAMES
 from toruscast.data.conventions import MARINE_LABELS
 from toruscast.errors import InputError
 from toruscast.io import Loaded, Quality
-from toruscast.io.positions import Position
-from toruscast.io.series.precedent import precedent_of
+from toruscast.io.positions import Position, grid_point
 from toruscast.io.tables.stations import same_station
 from toruscast_service.datasets.contradictions import OtherDataError
 from toruscast_service.datasets.storage import Dataset
@@ -62,11 +61,7 @@ def require_same_station(feeds: Sequence[Quality], sent: Quality) -> None:
 
 
 def _position(feed: Quality) -> Position | None:
-    """Format 1 has a grid point only in its notes, which the precedent reads."""
-    options = precedent_of(feed).options
-    if options.latitude is None or options.longitude is None:
-        return feed.position
-    return feed.position or Position(options.latitude, options.longitude)
+    return feed.position or grid_point(feed.notes)
 
 
 def _difference(feed: Quality, sent: Quality) -> str | None:
@@ -75,7 +70,7 @@ def _difference(feed: Quality, sent: Quality) -> str | None:
         if not same_station(feed.station, sent.station):
             return f"its station is {sent.station!r}, and the dataset's is {feed.station!r}."
         reach = _NAMED_MOORING_KM
-    elif "latitude" in feed.options or feed.position is None:
+    elif grid_point(feed.notes):
         reach = _GRID_KM
     if not _directions(feed) & _directions(sent):
         reach = _STATION_KM

@@ -1,21 +1,22 @@
 """Create, list and delete datasets."""
 
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from toruscast.io import Loaded, Quality, ReadOptions, read_file, require_dataset
 from toruscast_service.datasets import sent_runs
 from toruscast_service.datasets import storage as datasets
-from toruscast_service.datasets.schemas import DatasetRequest, DatasetView
+from toruscast_service.datasets.schemas import DatasetDetails, DatasetRequest, DatasetView
 from toruscast_service.datasets.sources import Source, SourceEdit, add_runs
 from toruscast_service.datasets.storage import DATASETS, Dataset
 from toruscast_service.datasets.uploads import DatasetUploadForm
 from toruscast_service.http import examples
-from toruscast_service.http.bodies import Creating, documented_body
-from toruscast_service.http.paging import Paging
+from toruscast_service.http.bodies import Creating, documented_body, read_body
+from toruscast_service.http.paging import NameFilter, Paging, name_matches
 from toruscast_service.http.services import Using
 from toruscast_service.schemas.common import Page
 from toruscast_service.schemas.inputs import inside
@@ -31,6 +32,7 @@ class _Intake(NamedTuple):
     quality: Quality
     ttl: timedelta | None
     sources: dict[str, SourceEdit]
+    details: dict[str, Any]
 
 
 @router.post(
@@ -52,19 +54,41 @@ async def upload_dataset(
     """Store a file, or several merged by time. Its format is told from its content."""
     sources, options = await form.sources(), form.narrowed(ReadOptions)
     intake = await creation.services.offload.run(_read_files, sources, options, form.ttl)
+    intake.details.update(form.model_dump(include={"name"}, exclude_none=True))
     fingerprint = await form.fingerprint() if creation.idempotency_key else None
     return await _store(creation, response, intake, fingerprint)
 
 
 @router.get("/v1/datasets")
-async def list_datasets(pager: Paging) -> Page[DatasetView]:
+async def list_datasets(pager: Paging, name: NameFilter = None) -> Page[DatasetView]:
     """Newest first."""
-    return await pager.of_records(DATASETS, Dataset.view)
+    return await pager.of_records(
+        DATASETS, Dataset.view, lambda each: name_matches(name, each.name)
+    )
 
 
 @router.get("/v1/datasets/{dataset_id}")
 async def get_dataset(dataset_id: str, services: Using) -> DatasetView:
     return (await DATASETS.get(services.store, dataset_id)).view()
+
+
+@router.patch(
+    "/v1/datasets/{dataset_id}",
+    openapi_extra=documented_body(DatasetDetails, name={"name": "North Pier", "latitude": 57.1}),
+)
+async def update_dataset(dataset_id: str, request: Request, services: Using) -> DatasetView:
+    """Change the fields that are sent, and leave the others."""
+    details = await read_body(request, services, partial(parse, DatasetDetails))
+
+    async def update(transaction: Transaction) -> DatasetView:
+        before = await DATASETS.get(transaction, dataset_id)
+        after = before.with_details(
+            {name: getattr(details, name) for name in details.model_fields_set}
+        )
+        DATASETS.put(transaction, after, replacing=before)
+        return after.view()
+
+    return await services.store.transact(update)
 
 
 @router.delete("/v1/datasets/{dataset_id}", status_code=204)
@@ -76,6 +100,9 @@ async def delete_dataset(dataset_id: str, services: Using) -> None:
 def _read_json(body: bytes) -> _Intake:
     request = parse(DatasetRequest, body)
     intake = _take_in(request.columns.load(), request.ttl)
+    intake.details.update(
+        (name, value) for name, value in request.narrowed(DatasetDetails) if value is not None
+    )
     for name, columns in (request.guidance or {}).items():
         with inside(f"guidance.{name}"):
             sent = sent_runs.of_columns(columns, Source())
@@ -91,19 +118,21 @@ def _read_files(
 
 def _take_in(loaded: Loaded, ttl: timedelta | None) -> _Intake:
     require_dataset(loaded)
-    return _Intake(pack(loaded.data), loaded.quality, ttl, {})
+    return _Intake(pack(loaded.data), loaded.quality, ttl, {}, {})
 
 
 async def _store(
     creation: Creating, response: Response, intake: _Intake, fingerprint: str | None = None
 ) -> DatasetView:
     async def create(transaction: Transaction) -> str:
-        dataset = datasets.new(intake.packed, intake.quality, intake.ttl)
+        dataset = datasets.new(intake.packed, intake.quality, intake.ttl).with_details(
+            intake.details
+        )
         guidance, chunks = {}, dict(intake.packed.chunks)
         for name, edit in intake.sources.items():
             guidance[name] = edit.source
             chunks |= edit.chunks
-        datasets.create(transaction, dataset.changed(guidance=guidance), chunks)
+        datasets.create(transaction, dataset.changed(guidance=guidance, revision=1), chunks)
         return dataset.id
 
     dataset_id = await creation.once(create, fingerprint)

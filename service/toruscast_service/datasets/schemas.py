@@ -13,7 +13,13 @@ from toruscast.io import Quality
 from toruscast.models.options import Duration
 from toruscast.records import Record, WrittenTime
 from toruscast_service.schemas.columns import Column, Covariates, PairColumns, SeriesColumns, Shape
-from toruscast_service.schemas.common import NAME_PATTERN, Expiring, StatedDirections
+from toruscast_service.schemas.common import (
+    NAME_PATTERN,
+    Expiring,
+    Latitude,
+    Longitude,
+    StatedDirections,
+)
 from toruscast_service.schemas.inputs import GuidanceColumns, Inputs
 
 MAX_CORRECTIONS = 100_000
@@ -44,7 +50,21 @@ class DataSource(Record):
         return columns
 
 
-class DatasetRequest(DataSource, Expiring):
+class Named(Record):
+    name: Label | None = None
+    """What people call the station. By default what its file does. It need not be unique."""
+
+
+class DatasetDetails(Named):
+    """What can be said of a dataset, beside its rows. In a PATCH, `null` clears a field."""
+
+    latitude: Latitude | None = None
+    """In degrees north."""
+    longitude: Longitude | None = None
+    """In degrees east."""
+
+
+class DatasetRequest(DataSource, DatasetDetails, Expiring):
     pairs: PairColumns | None = None
     series: SeriesColumns | None = None
     guidance: Annotated[dict[SourceName, GuidanceColumns], Field(max_length=MAX_SOURCES)] | None = (
@@ -124,7 +144,7 @@ class StoredRuns(Record):
     covariates: dict[str, list[float | None]]
 
 
-class DatasetView(Described):
+class DatasetView(DatasetDetails, Described):
     """A stored dataset. Its directions are those that it was first given in."""
 
     id: str

@@ -1,7 +1,9 @@
 """Stored datasets: a snapshot that is swapped, whole, at each change."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from typing import Any
 
 from pydantic import Field
 
@@ -9,6 +11,7 @@ from toruscast.data.guidance import MAX_SOURCES
 from toruscast.data.limits import limit_covariates, limit_guidance, limit_rows
 from toruscast.errors import TooLargeError
 from toruscast.io import Quality
+from toruscast.io.positions import place_of
 from toruscast_service.datasets.chunk_edits import ChunkEdit
 from toruscast_service.datasets.schemas import DatasetView
 from toruscast_service.datasets.sources import Source, SourceEdit
@@ -22,6 +25,9 @@ from toruscast_service.storage.transaction import Transaction
 
 
 class Dataset(Stored):
+    name: str | None = None
+    longitude: float | None = None
+    """The latitude is in `data`, since models use it."""
     data: Snapshot
     covariates: tuple[str, ...]
     quality: Quality
@@ -64,9 +70,21 @@ class Dataset(Stored):
         limit_guidance(source.rows, source.runs)
         return self.changed(guidance=guidance, revision=self.revision + changed)
 
+    def with_details(self, details: Mapping[str, Any]) -> "Dataset":
+        """With these fields of `DatasetDetails` changed."""
+        own = {name: value for name, value in details.items() if name != "latitude"}
+        latitude = details.get("latitude", self.data.latitude)
+        if latitude != self.data.latitude:
+            own["data"] = self.data.model_copy(update={"latitude": latitude})
+            own["revision"] = self.revision + 1
+        return self.changed(**own)
+
     def view(self) -> DatasetView:
         return DatasetView(
             id=self.id,
+            name=self.name,
+            latitude=self.data.latitude,
+            longitude=self.longitude,
             shape=self.data.shape,
             rows=self.data.complete_rows,
             measured=self.data.measured,
@@ -95,7 +113,12 @@ def record_key(name: str, dataset_id: str) -> str:
 def new(packed: Packed, quality: Quality, ttl: timedelta | None = None) -> Dataset:
     covariates = tables.covariates_in(packed.chunks)
     return Dataset(
-        data=packed.snapshot, covariates=covariates, quality=quality, expires_at=expiry(ttl)
+        name=quality.station and re.sub(r"[\x00-\x1f\x7f]", " ", quality.station[:80]),
+        longitude=place_of(quality.position, quality.options, quality.notes)[1],
+        data=packed.snapshot,
+        covariates=covariates,
+        quality=quality,
+        expires_at=expiry(ttl),
     )
 
 

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from toruscast.io import GuidanceOptions, ReadOptions
 from toruscast.records import Record
-from toruscast_service.datasets.schemas import AppendOptions
+from toruscast_service.datasets.schemas import AppendOptions, Named
 from toruscast_service.schemas.common import Expiring
 
 _BLOCK_BYTES = 2**19
@@ -51,7 +51,7 @@ class Upload(Record):
         return digest.hexdigest()
 
 
-class DatasetUpload(Upload, ReadOptions, Expiring):
+class DatasetUpload(Upload, Named, ReadOptions, Expiring):
     pass
 
 

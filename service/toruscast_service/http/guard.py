@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from toruscast_service.errors import ForbiddenError, ServiceError
+from toruscast_service.http import offload
 from toruscast_service.http.keyring import Keyring
 from toruscast_service.http.problems import problem_for
 from toruscast_service.settings import Settings
@@ -46,9 +47,11 @@ class Guard:
             raise ForbiddenError("Origin: pages from other sites may not call this service.")
         if path not in OPEN_PATHS:
             caller = self._keyring.identify(headers.get(b"authorization", b""))
-            if not caller.may_write and needs_write_key(method, path):
+            writes = needs_write_key(method, path)
+            if writes and not caller.may_write:
                 raise ForbiddenError("Authorization: this key may only read; use a write key.")
             scope["toruscast.caller"] = caller
+            offload.begin_request(writes=writes)
 
 
 @lru_cache(maxsize=256)

@@ -1,8 +1,11 @@
 """Run heavy or risky work in a few helper processes, so that it never stalls a prediction."""
 
 import resource
-from collections.abc import Callable
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cached_property
 from importlib import import_module
 from typing import TypeVar, TypeVarTuple
 
@@ -23,35 +26,80 @@ LIGHT_ROWS = 8192
 MAX_WAITING = 64
 MAX_SECONDS = 120
 MAX_MEMORY = 4 * 2**30
+_TURNS_OF_A_REQUEST = 3
+
+
+class _Claim:
+    """One request's claim on the helper processes."""
+
+    def __init__(self, writes: bool) -> None:
+        self.writes = writes
+
+    @cached_property
+    def turns(self) -> anyio.Semaphore:
+        """A page that needs hundreds of forecasts stands in line with only a few at a time."""
+        return anyio.Semaphore(_TURNS_OF_A_REQUEST)
+
+
+_claim: ContextVar[_Claim] = ContextVar("claim")
+
+
+def begin_request(*, writes: bool) -> None:
+    _claim.set(_Claim(writes))
+
+
+class _Lane:
+    def __init__(self, processes: int) -> None:
+        self.places = anyio.CapacityLimiter(processes)
+        # Never short, where anyio's default would be shared with every other lane.
+        self.processes = anyio.CapacityLimiter(processes)
+        self.claims: Counter[_Claim] = Counter()
+
+    @contextmanager
+    def admitted(self, claim: _Claim) -> Iterator[None]:
+        if claim not in self.claims and len(self.claims) >= MAX_WAITING + self.places.total_tokens:
+            raise BusyError("Too many files and plots are waiting their turn; try again shortly.")
+        self.claims[claim] += 1
+        try:
+            yield
+        finally:
+            self.claims -= Counter([claim])
 
 
 class Offload:
+    """Requests that write have a line and processes of their own, so no reading delays them."""
+
     def __init__(self, processes: int) -> None:
-        self._places = anyio.CapacityLimiter(processes)
-        # Never short, where anyio's default would be shared with every other `Offload`.
-        self._processes = anyio.CapacityLimiter(processes)
+        self._reading, self._writing = _Lane(processes), _Lane(processes)
 
     async def run(self, work: Callable[[*Args], T], *args: *Args, light: bool = False) -> T:
         if light:
             return work(*args)
-        if self._places.statistics().tasks_waiting >= MAX_WAITING:
-            raise BusyError("Too many files and plots are waiting their turn; try again shortly.")
-        async with self._places:
-            try:
-                with anyio.fail_after(MAX_SECONDS):
-                    return await anyio.to_process.run_sync(
-                        _behind, work, args, cancellable=True, limiter=self._processes
-                    )
-            except TimeoutError:
-                raise TooLargeError(f"This took over {MAX_SECONDS} s; send less.") from None
-            except anyio.BrokenWorkerProcess:
-                raise UnavailableError(
-                    "The process that handled this request died; try again. "
-                    "If it was a file and this repeats, the file is damaged."
-                ) from None
+        claim = _claim.get(None) or _Claim(writes=False)
+        lane = self._writing if claim.writes else self._reading
+        with lane.admitted(claim):
+            async with claim.turns, lane.places:
+                return await _in_helper(lane.processes, work, args)
 
     async def warm_up(self) -> None:
         await self.run(_import_heavy_modules)
+
+
+async def _in_helper(
+    processes: anyio.CapacityLimiter, work: Callable[[*Args], T], args: tuple[*Args]
+) -> T:
+    try:
+        with anyio.fail_after(MAX_SECONDS):
+            return await anyio.to_process.run_sync(
+                _behind, work, args, cancellable=True, limiter=processes
+            )
+    except TimeoutError:
+        raise TooLargeError(f"This took over {MAX_SECONDS} s; send less.") from None
+    except anyio.BrokenWorkerProcess:
+        raise UnavailableError(
+            "The process that handled this request died; try again. "
+            "If it was a file and this repeats, the file is damaged."
+        ) from None
 
 
 def _behind(work: Callable[[*Args], T], args: tuple[*Args]) -> T:

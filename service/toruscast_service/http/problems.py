@@ -1,7 +1,7 @@
 """Every failure as `application/problem+json`."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
@@ -11,12 +11,13 @@ from redis.exceptions import NoPermissionError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from toruscast.errors import InputError, TooLargeError
 from toruscast_service import logs
 from toruscast_service.errors import ServiceError
-from toruscast_service.schemas.common import Problem
-from toruscast_service.schemas.messages import describe
+from toruscast_service.schemas.common import Fault, Problem
+from toruscast_service.schemas.messages import faults_of, printable, refusal_of
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {
@@ -24,6 +25,22 @@ _HEADERS = {
     HTTPStatus.UNAUTHORIZED: {"WWW-Authenticate": 'Basic realm="Toruscast"'},
     HTTPStatus.TOO_MANY_REQUESTS: {"Retry-After": "2"},
     HTTPStatus.SERVICE_UNAVAILABLE: {"Retry-After": "1"},
+}
+# Spelled out, since Python's own names for some statuses differ between its versions.
+_TYPES = {
+    400: "unreadable-body",
+    401: "unauthorized",
+    403: "forbidden",
+    404: "not-found",
+    405: "method-not-allowed",
+    408: "stalled",
+    409: "conflict",
+    413: "too-large",
+    422: "invalid-input",
+    429: "busy",
+    431: "headers-too-large",
+    503: "unavailable",
+    507: "store-full",
 }
 _PLAIN_DETAILS = {
     404: "There is no such route; /docs lists them.",
@@ -61,21 +78,45 @@ async def _handle(request: Request, error: Exception) -> Response:
     return response
 
 
-def problem_for(error: Exception) -> Response:
+class ErrorPages:
+    """Have refusals shown as pages to a browser, which names HTML first in what it accepts."""
+
+    def __init__(self, app: ASGIApp, page: Callable[[Problem], Response]) -> None:
+        self._app, self._page = app, page
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["toruscast.error_page"] = self._page
+        await self._app(scope, receive, send)
+
+
+class ProblemResponse(Response):
+    def __init__(self, problem: Problem, headers: Mapping[str, str] | None) -> None:
+        self.problem, self._own_headers = problem, headers or {}
+        super().__init__(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if not dict(scope["headers"]).get(b"accept", b"").startswith(b"text/html"):
+            return await super().__call__(scope, receive, send)
+        page: Response = scope["toruscast.error_page"](self.problem)
+        page.status_code = self.status_code
+        page.headers.update(self._own_headers)
+        return await page(scope, receive, send)
+
+
+def problem_for(error: Exception) -> ProblemResponse:
     match error:
         case ServiceError():
-            return _problem(error.status, str(error))
-        case TooLargeError():
-            return _problem(413, str(error))
+            return _problem(error.status, str(error), kind=error.problem_type)
         case InputError():
-            return _problem(422, str(error))
+            status = 413 if isinstance(error, TooLargeError) else 422
+            return _problem(status, str(error), faults=faults_of(error))
         case RequestValidationError():
             # The first part of a place says only whether it is in the path, query or body.
             findings = [finding | {"loc": finding["loc"][1:]} for finding in error.errors()]
-            return _problem(422, describe(findings))
+            return problem_for(refusal_of(findings))
         case HTTPException():
             detail = _PLAIN_DETAILS.get(error.status_code, error.detail)
-            return _problem(error.status_code, detail, error.headers)
+            return _problem(error.status_code, detail, headers=error.headers)
         case ClientDisconnect():
             return _problem(400, "The connection closed before the whole body had come.")
         case OutOfMemoryError():
@@ -96,8 +137,20 @@ def problem_for(error: Exception) -> Response:
     return _problem(500, f"The service failed; its log has more under {logs.request_id.get()}.")
 
 
-def _problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def _problem(
+    status: int,
+    detail: str,
+    *,
+    kind: str | None = None,
+    faults: Sequence[Fault] = (),
+    headers: Mapping[str, str] | None = None,
+) -> ProblemResponse:
     known = HTTPStatus(status)
-    # A detail may quote a user's text, in which a lone surrogate is possible.
-    problem = Problem(title=known.phrase, status=status, detail=detail.encode(errors="replace"))
-    return Response(problem.model_dump_json(), status, headers or _HEADERS.get(known), MEDIA_TYPE)
+    problem = Problem(
+        type=f"urn:toruscast:problem:{kind or _TYPES.get(status, 'failure')}",
+        title=known.phrase,
+        status=status,
+        detail=printable(detail),
+        errors=list(faults),
+    )
+    return ProblemResponse(problem, headers or _HEADERS.get(known))

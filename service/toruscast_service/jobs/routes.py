@@ -1,13 +1,13 @@
 """Follow, cancel and delete jobs."""
 
-from functools import partial
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Query, Response
 
 from toruscast_service.http.paging import Paging
 from toruscast_service.http.services import Using
 from toruscast_service.jobs import storage as jobs
-from toruscast_service.jobs.schemas import JobSummary, JobView
+from toruscast_service.jobs.schemas import Ending, JobKind, JobSummary, JobView
 from toruscast_service.jobs.storage import JOBS
 from toruscast_service.jobs.waiting import Waiting
 from toruscast_service.schemas.common import Page
@@ -16,9 +16,22 @@ router = APIRouter(tags=["jobs"])
 
 
 @router.get("/v1/jobs")
-async def list_jobs(pager: Paging, services: Using) -> Page[JobSummary]:
+async def list_jobs(
+    pager: Paging,
+    services: Using,
+    state: Annotated[
+        Literal["queued", "running", Ending] | None,
+        Query(description="Only those with this `status`."),
+    ] = None,
+    kind: Annotated[JobKind | None, Query(description="Only those of this kind.")] = None,
+) -> Page[JobSummary]:
     """Newest first, without their results."""
-    return await pager.of(JOBS, partial(jobs.summary, services.store))
+
+    async def show(job_id: str) -> JobSummary | None:
+        job = await jobs.summary(services.store, job_id)
+        return job if state in (None, job.status) and kind in (None, job.kind) else None
+
+    return await pager.of(JOBS, show)
 
 
 @router.get("/v1/jobs/{job_id}", response_model=JobView)

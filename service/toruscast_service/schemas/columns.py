@@ -17,7 +17,7 @@ from toruscast.data.limits import MAX_COVARIATES, MAX_ROWS
 from toruscast.data.observations import Series
 from toruscast.io import Loaded, ReadOptions, load_pairs, load_series
 from toruscast.records import Number, Record
-from toruscast_service.schemas.common import StatedDirections
+from toruscast_service.schemas.common import Latitude, StatedDirections
 
 Shape = Literal["pairs", "series"]
 
@@ -83,6 +83,8 @@ class SeriesColumns(DirectionColumns, _Table, StatedDirections):
     """Further numeric columns. `wind_speed` is in m/s."""
     timezone: Label | None = None
     """An IANA name, such as `Europe/Oslo`."""
+    latitude: Latitude | None = None
+    """Where the station lies, in degrees north. It tells a model which way the weather turns."""
 
     def load(self, remembered: Directions = COMING_FROM) -> Loaded:
         directions = self.resolve(remembered, self.given)
@@ -95,6 +97,7 @@ class SeriesColumns(DirectionColumns, _Table, StatedDirections):
             phi_direction=directions.phi,
             theta_direction=directions.theta,
             timezone=self.timezone,
+            latitude=self.latitude,
         )
         return self._labelled(loaded)
 

@@ -1,19 +1,26 @@
 """Pieces that several resources share."""
 
 from collections.abc import Collection
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from toruscast.circular.angles import AngleName, Units
 from toruscast.data.conventions import Direction, Directions, resolve_directions
+from toruscast.io.positions import degrees_east
 from toruscast.models.options import Span
-from toruscast.records import Record, UtcTime
+from toruscast.records import Number, Record, UtcTime
 
 T = TypeVar("T")
 
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"
 Id = Annotated[str, Field(min_length=1, max_length=100)]
+Latitude = Annotated[Number, Field(ge=-90, le=90)]
+Longitude = Annotated[Number, Field(ge=-180, le=360), AfterValidator(degrees_east)]
+AnswerFormat = Annotated[
+    Literal["json", "csv", "parquet", "netcdf"] | None,
+    Field(description="By default what the Accept header asks for, or else JSON."),
+]
 
 
 class Expiring(Record):
@@ -46,20 +53,40 @@ class PeriodInUnits(Period):
     units: Units = "degrees"
 
 
+class TableQuery(Record):
+    """The query of a route that answers a table."""
+
+    format: AnswerFormat = None
+
+
+class PeriodTable(TableQuery, PeriodInUnits):
+    pass
+
+
 class Page(Record, Generic[T]):
     items: list[T]
     next_cursor: str | None
     """Pass it as `cursor` for the next page. None on the last."""
 
 
+class Fault(Record):
+    field: str | None
+    """Such as `series.phi[3]`. `null` where the fault lies in no one field."""
+    detail: str
+    """The cause and the remedy."""
+
+
 class Problem(Record):
     """An error, as RFC 9457 lays it out."""
 
-    type: str = "about:blank"
+    type: str
+    """Stable, and so for programs to go by, such as `urn:toruscast:problem:other-data`."""
     title: str
     status: int
     detail: str
     """The field or row, the cause and the remedy."""
+    errors: list[Fault] = Field(default_factory=list)
+    """Each fault in the input, up to 100."""
 
 
 class Health(Record):

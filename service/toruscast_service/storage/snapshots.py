@@ -72,6 +72,7 @@ class Snapshot(Record):
     chunks: tuple[ChunkRef, ...]
     angle_units: dict[str, Units] = Field(default_factory=dict)
     """The covariates that are directions."""
+    latitude: float | None = None
     guidance: dict[str, RunSnapshot] = Field(default_factory=dict)
     """What a job, a model or a forecast reads besides the rows. A dataset keeps its runs apart."""
     neighbours: dict[str, "Snapshot"] = Field(default_factory=dict)
@@ -207,7 +208,12 @@ class Packed:
             rows = tables.to_series(self._table())
         else:
             rows = Series(np.empty(0, "datetime64[s]"), Angles(np.empty(0), np.empty(0)))
-        rows = replace(rows, description=snapshot.description, angle_units=snapshot.angle_units)
+        rows = replace(
+            rows,
+            description=snapshot.description,
+            angle_units=snapshot.angle_units,
+            latitude=snapshot.latitude,
+        )
         return self.added_to(rows)
 
     def added_to(self, series: Series) -> Series:
@@ -238,6 +244,7 @@ def pack(data: Data) -> Packed:
         directions=data.description.directions,
         chunks=tuple(refs),
         angle_units=dict(data.angle_units) if isinstance(data, Series) else {},
+        latitude=data.latitude if isinstance(data, Series) else None,
     )
     return Packed(snapshot, encoded)
 

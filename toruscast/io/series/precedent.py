@@ -1,18 +1,16 @@
 """How an earlier file was read, for a later one that is to be read like it."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from toruscast.io.columns import COVARIATE_UNITS, ColumnUse
 from toruscast.io.options import ReadOptions
+from toruscast.io.positions import grid_point
 from toruscast.io.quality import Quality
 from toruscast.io.tables.headings import Heading, called, meaning
 
 _OWN_COLUMNS = ("time", "phi", "theta", "wind_u", "wind_v", *COVARIATE_UNITS)
-# A quality of storage format 1 gives its grid point only in a note.
-_GRID_NOTE = re.compile(r"grid point, latitude ([-\d.]+), longitude ([-\d.]+)")
 
 
 @dataclass(frozen=True)
@@ -53,8 +51,7 @@ def precedent_of(quality: Quality) -> Precedent:
         for role, name in zip(("wind_u", "wind_v"), wind.name.split(", "), strict=False):
             columns[role] = ColumnUse(name=name, units=wind.units)
         columns = {role: use for role, use in columns.items() if use.name != wind.name}
-    noted = next(filter(None, map(_GRID_NOTE.search, quality.notes)), None)
-    place = quality.position or (noted and map(float, noted.groups())) or ()
+    place = quality.position or grid_point(quality.notes) or ()
     stated = dict(zip(("latitude", "longitude"), place, strict=False), station=quality.station)
     return Precedent(
         ReadOptions().model_copy(update=stated | quality.options),
