@@ -154,7 +154,7 @@ def _netcdf(
         variables, attrs=about | {name: facts[name] for name in facts if name not in _PLACE}
     ).set_coords([name for name in _COORDINATES if name in variables])
     encoding: dict[str, dict[str, Any]] = {
-        name: {"zlib": bool(variable.ndim and variable.size), "complevel": 1}
+        name: ({"zlib": True, "complevel": 1} if variable.ndim and variable.size else {})
         | ({} if variable.isnull().any() or name not in _COORDINATES else {"_FillValue": None})
         for name, variable in variables.items()
         if variable.dtype.kind not in "OU"

@@ -46,6 +46,7 @@ def _query_names(route: APIRoute) -> list[str]:
     names, dependants = [], [route.dependant]
     for dependant in dependants:
         dependants.extend(dependant.dependencies)
+    for dependant in reversed(dependants):
         for field in dependant.query_params:
             model_fields = getattr(field.field_info.annotation, "model_fields", None)
             fields = model_fields or {field.name: field.field_info}
