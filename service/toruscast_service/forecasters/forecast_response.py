@@ -107,7 +107,7 @@ async def prepare(reader: TrackedReader, name: str, query: ForecastQuery) -> Pre
         "issued_at": forecast.time,
         "observed_at": observed_at,
         "units": query.units,
-        "leads": to_jsonable_python([fit.lead for fit in live.version.fits]),
+        "leads": to_jsonable_python(live.leads),
         "valid_time": forecast.valid_time,
         **only(kept, directions_out(forecast.angles, query.units)),
         "arcs": {"level": level, **only(kept, widths_out(forecast.arcs, query.units))},

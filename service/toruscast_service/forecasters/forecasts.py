@@ -1,10 +1,13 @@
 """What a forecaster needs in order to issue a forecast, and the record of those it issued."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
+from typing import Protocol, TypeVar, TypeVarTuple
 
 import numpy as np
+from cachetools import LRUCache
 
 from toruscast.circular.angles import AngleName
 from toruscast.data.guidance import Guidance
@@ -14,29 +17,46 @@ from toruscast.live import Basis, ForecastRecords, choose_basis, encode_record
 from toruscast.live.basis import IssueTime
 from toruscast.live.issuing import issue
 from toruscast.models.fitting import AnyModel
+from toruscast.models.track import leads_of
 from toruscast_service.datasets import neighbours
 from toruscast_service.datasets.storage import Dataset, record_key
-from toruscast_service.forecasters.schemas import Version
-from toruscast_service.forecasters.storage import FORECASTERS, Forecaster
-from toruscast_service.http.offload import Offload
+from toruscast_service.forecasters.storage import FORECASTERS, Forecaster, KeptVersion
 from toruscast_service.models.storage import MODELS, NO_DATA
 from toruscast_service.storage import snapshots
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.snapshots import Packed, Snapshot
 from toruscast_service.storage.transaction import ContendedError, Transaction
 
-# Forecasting one lead costs as much as looking back over this many rows: half a millisecond.
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+# A model's forecast costs as much as looking back over this many rows: half a millisecond.
 _OVERHEAD_ROWS = 4000
-# Each source or neighbour costs as much again as this many leads.
+# Each further lead that shares the model adds this much.
+_LEAD_ROWS = 400
+# Each source or neighbour costs as much again as this many models.
 _INPUT_COST = 3
 _LIGHT_WORK = 100_000
+
+# A version's models never change, so they are parsed once. Each is some tens of kilobytes.
+_models: LRUCache[str, AnyModel] = LRUCache(4096)
+
+
+class Runner(Protocol):
+    """Where work is done that may be too heavy for the caller's own process."""
+
+    async def run(self, work: Callable[[*Args], T], *args: *Args, light: bool = False) -> T: ...
 
 
 @dataclass(frozen=True)
 class LiveVersion:
     forecaster: Forecaster
-    version: Version
+    version: KeptVersion
     models: list[AnyModel]
+
+    @property
+    def leads(self) -> tuple[timedelta, ...]:
+        return tuple(leads_of(self.models))
 
     @property
     def neighbour_ids(self) -> dict[str, str]:
@@ -53,19 +73,22 @@ async def live_version(store: Store, forecaster: Forecaster) -> LiveVersion | No
     version = forecaster.version(forecaster.live)
     if version is None:
         return None
-    models = []
-    for fit in version.fits:
-        stored = await MODELS.find(store, fit.model_id)
+    return LiveVersion(forecaster, version, [await _model(store, m) for m in version.model_ids])
+
+
+async def _model(store: Store, model_id: str) -> AnyModel:
+    if model_id not in _models:
+        stored = await MODELS.find(store, model_id)
         if stored is None:
             # The version has been replaced and freed since the forecaster was read.
             raise ContendedError
-        models.append(stored.model)
-    return LiveVersion(forecaster, version, models)
+        _models[model_id] = stored.model
+    return _models[model_id]
 
 
 async def gather_basis(
     store: Store,
-    offload: Offload,
+    offload: Runner,
     data: Snapshot,
     directions: tuple[AngleName, ...],
     now: datetime,
@@ -115,8 +138,8 @@ async def gather_inputs(
 def work_of(live: LiveVersion, basis: Basis, inputs: Packed) -> int:
     """In rows looked back over."""
     count = len(inputs.snapshot.guidance) + len(inputs.snapshot.neighbours)
-    each_lead = len(basis.series) + _OVERHEAD_ROWS * (1 + _INPUT_COST * count)
-    return len(live.models) * each_lead + inputs.snapshot.all_rows
+    each_model = len(basis.series) + _OVERHEAD_ROWS * (1 + _INPUT_COST * count)
+    return len(live.models) * each_model + len(live.leads) * _LEAD_ROWS + inputs.snapshot.all_rows
 
 
 def is_light(work: int) -> bool:
@@ -126,7 +149,7 @@ def is_light(work: int) -> bool:
 
 async def record_new(
     transaction: Transaction,
-    offload: Offload,
+    offload: Runner,
     before: Dataset,
     after: Dataset,
     at_hand: dict[str, bytes],
@@ -147,7 +170,7 @@ async def record_new(
 
 async def record_again(
     transaction: Transaction,
-    offload: Offload,
+    offload: Runner,
     dataset: Dataset,
     sent: Guidance,
     at_hand: dict[str, bytes],
@@ -178,7 +201,7 @@ async def _live_by_directions(
 
 async def _record(
     transaction: Transaction,
-    offload: Offload,
+    offload: Runner,
     dataset: Dataset,
     versions: list[LiveVersion],
     basis: Basis,
@@ -188,7 +211,7 @@ async def _record(
     store, prepared = transaction.store, []
     for live in versions:
         stations = await neighbours.rows_of(store, live.neighbour_ids)
-        end = as_datetime(when.time) + live.version.fits[-1].lead
+        end = as_datetime(when.time) + live.leads[-1]
         prepared.append(
             (live, await gather_inputs(store, dataset, stations, when.time, end, at_hand))
         )

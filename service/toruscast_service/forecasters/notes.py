@@ -82,5 +82,5 @@ def on_version(live: LiveVersion, dataset: Dataset, forecast: IssuedForecast) ->
             )
     if version.dataset != settings.dataset:
         yield f"Version {version.version} was fitted to another dataset."
-    if tuple(fit.lead for fit in version.fits) != settings.leads:
+    if live.leads != settings.leads:
         yield f"Version {version.version} has other leads than the present settings."

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, StrictBool, model_validator
 
-from toruscast.circular.angles import ANGLE_NAMES, AngleName, Units
+from toruscast.circular.angles import Units
 from toruscast.data.conventions import Described
 from toruscast.live.verification import LeadScores
 from toruscast.models.options import Duration, Leads, Level, ModelName, ModelOptions, Span
@@ -24,7 +24,7 @@ class Recipe(ModelOptions):
 
     dataset: Id
     leads: Leads
-    """One model is fitted for each, shortest first."""
+    """How far ahead to forecast, shortest first."""
     window: Span = timedelta(days=90)
     """How far back from the newest observation a re-fit reads."""
     neighbours: Neighbours = Field(default_factory=dict)
@@ -60,7 +60,8 @@ class LeadFit(Record):
     model: ModelName
     n: int
     error: PerAngle[float | None] | None
-    """The held-out mean absolute error, in degrees. `null` for a direction not forecast."""
+    """The held-out mean absolute error, in degrees. `null` for a direction that is not forecast,
+    and as a whole at a lead that is not yet verified."""
     persistence: PerAngle[float | None] | None
     """The error of "no change" on the same rows."""
     guidance: dict[str, PerAngle[SourceScores | None]] = Field(default_factory=dict)
@@ -69,9 +70,7 @@ class LeadFit(Record):
     """True where these errors rest on a hindcast: those from live runs will be larger."""
 
 
-class Version(Record):
-    """One re-fit."""
-
+class VersionFacts(Record):
     version: int
     passed: bool
     """Whether it passed the gate. Only then can it be live."""
@@ -85,18 +84,14 @@ class Version(Record):
     dataset_revision: int
     window_end: datetime | None
     """The newest observation that it saw."""
-    fits: tuple[LeadFit, ...]
     neighbours: dict[str, str] = Field(default_factory=dict)
     """The dataset that it had under each neighbour's name."""
 
-    @property
-    def directions(self) -> tuple[AngleName, ...]:
-        """Those that have held-out errors at every lead."""
-        return tuple(
-            name
-            for name in ANGLE_NAMES
-            if all(getattr(fit.error, name, None) is not None for fit in self.fits)
-        )
+
+class Version(VersionFacts):
+    """One re-fit."""
+
+    fits: tuple[LeadFit, ...]
 
 
 class VersionChoice(Record):
@@ -114,6 +109,8 @@ class ForecasterView(ForecasterSettings):
     pinned: bool
     state: ForecasterState
     """`fitting` before the first version; `failing` when the latest re-fit gave nothing usable."""
+    reason: str | None
+    """Why it is `fitting` or `failing`."""
     next_refit: datetime | None
     refit_job: str | None
     """The latest re-fit, running or ended."""

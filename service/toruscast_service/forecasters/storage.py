@@ -1,8 +1,13 @@
 """Stored forecasters: creating, changing and deleting them, and starting their re-fits."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 
+import zstandard
+from orjson import Fragment
+from pydantic import TypeAdapter
+
+from toruscast.circular.angles import ANGLE_NAMES, AngleName
 from toruscast.errors import InputError
 from toruscast_service.datasets import neighbours
 from toruscast_service.datasets import storage as datasets
@@ -12,15 +17,18 @@ from toruscast_service.forecasters.schemas import (
     ForecasterSettings,
     ForecasterState,
     ForecasterView,
+    LeadFit,
     Recipe,
-    Version,
+    VersionFacts,
 )
 from toruscast_service.jobs import storage as jobs
 from toruscast_service.jobs import workload
+from toruscast_service.jobs.schemas import Ending
 from toruscast_service.jobs.storage import JOBS, Job
 from toruscast_service.jobs.tasks import RefitTask
 from toruscast_service.models.storage import MODELS
 from toruscast_service.schemas.inputs import neighbour_ids
+from toruscast_service.schemas.outputs import Fields, to_json
 from toruscast_service.storage.collection import Collection, Stored
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.keys import key
@@ -28,14 +36,46 @@ from toruscast_service.storage.snapshots import Snapshot
 from toruscast_service.storage.transaction import Transaction
 
 DUE = key("due")
+_WAIT_SECONDS = 1
 
 SentDatasets = Mapping[str, tuple[Dataset, dict[str, bytes]]]
 """The neighbours that were sent as series: by id, a dataset for each and its chunks."""
 
 
+_FITS = TypeAdapter(tuple[LeadFit, ...])
+
+
+class KeptVersion(VersionFacts):
+    """A version as every append reads it. Its fits are long, so they are stored beside it."""
+
+    models: tuple[str, ...] = ()
+    forecasts: tuple[AngleName, ...] = ()
+    longest_verified: timedelta | None = None
+    fits: tuple[LeadFit, ...] = ()
+    """Format 1 has these in place of the three fields above."""
+
+    @property
+    def model_ids(self) -> tuple[str, ...]:
+        return self.models or tuple(fit.model_id for fit in self.fits)
+
+    @property
+    def directions(self) -> tuple[AngleName, ...]:
+        """Those that it forecasts at every lead."""
+        return self.forecasts or tuple(
+            name
+            for name in ANGLE_NAMES
+            if all(getattr(fit.error, name, None) is not None for fit in self.fits)
+        )
+
+    @property
+    def verified_up_to(self) -> timedelta | None:
+        """The longest lead that has held-out errors."""
+        return max((fit.lead for fit in self.fits if fit.error), default=self.longest_verified)
+
+
 class Forecaster(Stored):
     settings: ForecasterSettings
-    versions: tuple[Version, ...] = ()
+    versions: tuple[KeptVersion, ...] = ()
     """Newest first."""
     live: int | None = None
     pinned: bool = False
@@ -46,6 +86,8 @@ class Forecaster(Stored):
     fitted_revision: int | None = None
     """The dataset's revision at the latest version made with the present recipe."""
     refit_job: str | None = None
+    refit_failure: str | None = None
+    """Why the latest re-fit gave no version. Its job says so too, but only until it expires."""
     next_refit: datetime | None = None
     datasets: tuple[str, ...] = ()
     """Every dataset that it has had. Its forecasts are recorded apart for each."""
@@ -58,38 +100,93 @@ class Forecaster(Stored):
     def timing(self) -> tuple[str, bool]:
         return self.settings.schedule, self.settings.paused
 
-    def version(self, number: int | None) -> Version | None:
+    @property
+    def state(self) -> ForecasterState:
+        if self.refit_failure or (self.versions and not self.versions[0].passed):
+            return "failing"
+        if self.live is None:
+            return "fitting"
+        if self.settings.paused:
+            return "paused"
+        return "pinned" if self.pinned else "live"
+
+    @property
+    def reason(self) -> str | None:
+        """Why it is `failing` or `fitting`."""
+        if self.refit_failure or self.state not in ("failing", "fitting"):
+            return self.refit_failure
+        if self.state == "fitting":
+            return "No version is live yet: the first fit has not ended. Try again shortly."
+        latest = self.versions[0]
+        which = f"Version {latest.version} has not" if self.live else "No version has"
+        return f"{which} passed the gate. {' '.join(latest.reasons)}"
+
+    def version(self, number: int | None) -> KeptVersion | None:
         return next((version for version in self.versions if version.version == number), None)
+
+    def version_with(self, model_id: str) -> KeptVersion | None:
+        """The version that this model, or this lead of a model, belongs to."""
+        stored_as = MODELS.key(model_id)
+        return next((v for v in self.versions if stored_as in map(MODELS.key, v.model_ids)), None)
+
+    def after_refit(self, ending: Ending | None, error: str | None) -> "Forecaster":
+        """With what this end of its latest re-fit means. A cancelled one matters only if first."""
+        fit = "re-fit" if self.live else "first fit"
+        if ending == "failed":
+            return self.changed(refit_failure=f"The {fit} failed. {error}")
+        if ending == "cancelled" and not self.versions:
+            return self.changed(refit_failure=f"The {fit} was cancelled. Ask for a re-fit.")
+        return self
 
 
 FORECASTERS = Collection("forecaster", Forecaster, newest_first=False)
 
 
+def _fits_field(version: KeptVersion) -> str:
+    return f"fits:{version.version}"
+
+
+def keep_fits(
+    transaction: Transaction, name: str, version: KeptVersion, fits: tuple[LeadFit, ...]
+) -> None:
+    packed = zstandard.compress(_FITS.dump_json(fits))
+    transaction.write("HSET", FORECASTERS.key(name), _fits_field(version), packed)
+
+
+async def with_refit_ending(store: Store, forecaster: Forecaster) -> Forecaster:
+    """Format 1 left a re-fit's failure with its job."""
+    job = await JOBS.find(store, forecaster.refit_job) if forecaster.refit_job else None
+    return forecaster.after_refit(job.ending, job.error) if job else forecaster
+
+
 async def view(store: Store, name: str) -> ForecasterView:
-    forecaster = await FORECASTERS.get(store, name)
-    refit = await JOBS.find(store, forecaster.refit_job) if forecaster.refit_job else None
-    return ForecasterView(
-        **dict(forecaster.settings),
-        name=name,
-        version=forecaster.live,
-        pinned=forecaster.pinned,
-        state=_state(forecaster, refit),
-        next_refit=forecaster.next_refit,
-        refit_job=forecaster.refit_job,
-        created_at=forecaster.created_at,
-        versions=forecaster.versions,
-    )
+    return ForecasterView.model_validate_json(to_json(await view_fields(store, name)))
 
 
-def _state(forecaster: Forecaster, refit: Job | None) -> ForecasterState:
-    crashed = refit is not None and refit.ending == "failed"
-    if crashed or (forecaster.versions and not forecaster.versions[0].passed):
-        return "failing"
-    if forecaster.live is None:
-        return "fitting"
-    if forecaster.settings.paused:
-        return "paused"
-    return "pinned" if forecaster.pinned else "live"
+async def view_fields(store: Store, name: str) -> Fields:
+    """The fields of `ForecasterView`, with the fits passed on unparsed."""
+    stored = await store.command("HGETALL", FORECASTERS.key(name))
+    if not stored:
+        raise FORECASTERS.not_found(name)
+    forecaster = await with_refit_ending(store, Forecaster.model_validate_json(stored[b"record"]))
+
+    def shown(version: KeptVersion) -> Fields:
+        packed = stored.get(_fits_field(version).encode())
+        fits = zstandard.decompress(packed) if packed else _FITS.dump_json(version.fits)
+        facts = version.model_dump(mode="json", include=set(VersionFacts.model_fields))
+        return facts | {"fits": Fragment(fits)}
+
+    return forecaster.settings.model_dump(mode="json") | {
+        "name": name,
+        "version": forecaster.live,
+        "pinned": forecaster.pinned,
+        "state": forecaster.state,
+        "reason": forecaster.reason,
+        "next_refit": forecaster.next_refit,
+        "refit_job": forecaster.refit_job,
+        "created_at": forecaster.created_at,
+        "versions": [shown(version) for version in forecaster.versions],
+    }
 
 
 async def put(
@@ -105,8 +202,8 @@ async def put(
 
     if old is None or old.recipe != new.recipe:
         window, revision = await _window(transaction.store, settings, used)
-        each_fit = workload.of_fit(window.rows_in_last(settings.window), settings, window)
-        workload.require_bearable(len(settings.leads) * each_fit)
+        rows = window.rows_in_last(settings.window)
+        workload.require_bearable(workload.of_fit(rows, settings, window, len(settings.leads)))
         await _cancel_refit(transaction, new)
         new = new.changed(fitted_revision=None, held_back=None)
         chunks = {each: rows for _, contents in sent.values() for each, rows in contents.items()}
@@ -126,33 +223,45 @@ async def delete(transaction: Transaction, name: str) -> None:
     await _cancel_refit(transaction, forecaster)
     await _link(transaction, name, forecaster.settings, None, {})
     for version in forecaster.versions:
-        await _free(transaction, version)
+        await _free(transaction, forecaster, version)
     transaction.write("ZREM", DUE, name)
     transaction.write("DEL", *(record_key(name, dataset) for dataset in forecaster.datasets))
 
 
 async def pruned(transaction: Transaction, forecaster: Forecaster) -> Forecaster:
     """Without the versions that it need not keep, whose models are freed."""
-    kept: list[Version] = []
+    kept: list[KeptVersion] = []
     for version in forecaster.versions:
         needed = version.version in (forecaster.live, forecaster.held_back)
         if needed or len(kept) < forecaster.settings.keep_versions:
             kept.append(version)
         else:
-            await _free(transaction, version)
+            await _free(transaction, forecaster, version)
     return forecaster.changed(versions=tuple(kept))
 
 
-async def _free(transaction: Transaction, version: Version) -> None:
-    for fit in version.fits:
-        if stored := await MODELS.find(transaction, fit.model_id):
+async def _free(transaction: Transaction, forecaster: Forecaster, version: KeptVersion) -> None:
+    transaction.write("HDEL", FORECASTERS.key(forecaster.id), _fits_field(version))
+    for model_id in version.model_ids:
+        if stored := await MODELS.find(transaction, model_id):
             MODELS.remove(transaction, stored)
+
+
+async def refit_stopped(
+    transaction: Transaction, job: Job, ending: Ending, error: str | None
+) -> None:
+    """Tell a forecaster that its re-fit has failed or was cancelled. Other jobs have none."""
+    if isinstance(job.task, RefitTask):
+        old = await FORECASTERS.find(transaction, job.task.forecaster)
+        if old and old.refit_job == job.id:
+            FORECASTERS.put(transaction, old.after_refit(ending, error), replacing=old)
 
 
 async def refit_now(transaction: Transaction, name: str) -> str:
     """The id of a re-fit: the one under way if there is one, since they never overlap."""
     old = await FORECASTERS.get(transaction, name)
     if running := await _running_refit(transaction, old):
+        jobs.hurry(transaction, running)
         return running.id
     new = _start_refit(transaction, old, *await _window(transaction.store, old.settings, {}))
     FORECASTERS.put(transaction, new, replacing=old)
@@ -165,11 +274,13 @@ async def refit_if_due(transaction: Transaction, name: str, now: datetime) -> No
     if old is None or old.next_refit is None or old.next_refit > now:
         return
     if await _running_refit(transaction, old):
+        # It steps back in line, so that those which wait cannot fill a scheduler's whole batch.
+        transaction.write("ZADD", DUE, now.timestamp() + _WAIT_SECONDS, name)
         return
     new = _reschedule(transaction, old, last=old.next_refit, now=now)
     window, revision = await _window(transaction.store, old.settings, {})
     if revision != old.fitted_revision:
-        new = _start_refit(transaction, new, window, revision)
+        new = _start_refit(transaction, new, window, revision, scheduled=True)
     FORECASTERS.put(transaction, new, replacing=old)
 
 
@@ -195,6 +306,8 @@ def _start_refit(
     window: Snapshot,
     revision: int,
     new_chunks: Mapping[str, bytes] | None = None,
+    *,
+    scheduled: bool = False,
 ) -> Forecaster:
     recipe = forecaster.recipe
     task = RefitTask(
@@ -203,9 +316,11 @@ def _start_refit(
         dataset_revision=revision,
         choices=forecaster.choices,
     )
-    job = Job(task=task, lane="bulk", data=window)
+    job = Job(task=task, lane="bulk", data=window, scheduled=scheduled)
     jobs.accept(transaction, job, new_chunks)
-    return forecaster.changed(refit_job=job.id)
+    # One that has had a version stays `failing` until a re-fit has mended it.
+    failure = forecaster.refit_failure if forecaster.versions else None
+    return forecaster.changed(refit_job=job.id, refit_failure=failure)
 
 
 def _reschedule(

@@ -1,12 +1,15 @@
 """A forecaster's versions: adding one, and choosing which is live."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 
+from toruscast.circular.angles import ANGLE_NAMES
 from toruscast.models.fitting import AnyModel
+from toruscast.records import iso_duration
 from toruscast_service.errors import ConflictError
 from toruscast_service.forecasters import storage as forecasters
-from toruscast_service.forecasters.schemas import LeadFit, Version
-from toruscast_service.forecasters.storage import FORECASTERS, Forecaster
+from toruscast_service.forecasters.schemas import LeadFit, Version, VersionFacts
+from toruscast_service.forecasters.storage import FORECASTERS, Forecaster, KeptVersion
 from toruscast_service.jobs.storage import Job
 from toruscast_service.jobs.tasks import RefitTask
 from toruscast_service.models.storage import MODELS, StoredModel
@@ -28,12 +31,18 @@ async def add(
     A new recipe or a delete cancels the re-fit in the same step, so neither can be overridden.
     """
     old = await FORECASTERS.get(transaction, task.forecaster)
+    stored = [
+        StoredModel(model=model, data=job.data, dataset=task.recipe.dataset, forecaster=old.id)
+        for model in models
+    ]
+    fits = tuple(_fit_at(each, lead) for each in stored for lead in each.model.leads)
+    objections = objections or _less_verified(fits, old.version(old.held_back or old.live))
     reasons = list(objections)
     if old.pinned:
         reasons.append(f"Version {old.live} is pinned.")
     elif old.choices != task.choices:
         reasons.append("A version was chosen by hand while this re-fit ran.")
-    version = Version(
+    facts = VersionFacts(
         version=old.versions[0].version + 1 if old.versions else 1,
         passed=not objections,
         went_live=not reasons,
@@ -44,7 +53,12 @@ async def add(
         dataset_revision=task.dataset_revision,
         window_end=job.data.newest,
         neighbours=neighbour_ids(task.recipe.neighbours),
-        fits=tuple(_keep(transaction, job, task, model) for model in models),
+    )
+    version = KeptVersion(
+        **dict(facts),
+        models=tuple(each.id for each in stored),
+        forecasts=tuple(name for name in ANGLE_NAMES if all(name in m.forecasts for m in models)),
+        longest_verified=max((fit.lead for fit in fits if fit.error), default=None),
     )
     only_pinned = old.pinned and version.passed and old.choices == task.choices
     new = old.changed(
@@ -52,21 +66,22 @@ async def add(
         live=version.version if version.went_live else old.live,
         held_back=version.version if only_pinned else old.held_back,
         fitted_revision=task.dataset_revision,
+        refit_failure=None,
     )
+    for each in stored:
+        MODELS.put(transaction, each)
+    forecasters.keep_fits(transaction, old.id, version, fits)
     FORECASTERS.put(transaction, await forecasters.pruned(transaction, new), replacing=old)
-    return version
+    return Version(**dict(facts), fits=fits)
 
 
-def _keep(transaction: Transaction, job: Job, task: RefitTask, model: AnyModel) -> LeadFit:
-    stored = StoredModel(
-        model=model, data=job.data, dataset=task.recipe.dataset, forecaster=task.forecaster
-    )
-    MODELS.put(transaction, stored)
+def _fit_at(stored: StoredModel, lead: timedelta) -> LeadFit:
+    model = stored.model.at(lead)
     held_out = model.validation
     return LeadFit.model_validate(
         {
-            "lead": model.options.lead,
-            "model_id": stored.id,
+            "lead": lead,
+            "model_id": stored.id_at(lead),
             "model": model.model,
             "n": model.n,
             "error": held_out and dict(held_out.error),
@@ -77,14 +92,26 @@ def _keep(transaction: Transaction, job: Job, task: RefitTask, model: AnyModel) 
     )
 
 
+def _less_verified(fits: Sequence[LeadFit], rival: KeptVersion | None) -> list[str]:
+    """Untested forecasts are better than none, but never take the place of tested ones."""
+    untested = [fit.lead for fit in fits if fit.error is None]
+    if not (untested and rival and rival.verified_up_to):
+        return []
+    if untested[0] > rival.verified_up_to and len(untested) < len(fits):
+        return []
+    return [
+        f"The window has too few valid rows to verify the lead {iso_duration(untested[0])}, so "
+        f"this does not replace version {rival.version}, which was verified. Append the missing "
+        "observations, or lengthen `window`."
+    ]
+
+
 async def objections_to(store: Store, model_id: str) -> tuple[str, ...]:
     """Why the gate refused the version that this model is part of. Empty for any other model."""
     name = (await MODELS.get(store, model_id)).forecaster
     forecaster = await FORECASTERS.find(store, name) if name else None
-    for version in forecaster.versions if forecaster else ():
-        if not version.passed and any(fit.model_id == model_id for fit in version.fits):
-            return version.reasons
-    return ()
+    version = forecaster.version_with(model_id) if forecaster else None
+    return version.reasons if version and not version.passed else ()
 
 
 async def pin(transaction: Transaction, name: str, number: int | None) -> None:

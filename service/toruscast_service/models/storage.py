@@ -1,11 +1,14 @@
 """Stored models, each with the rows that it was fitted to."""
 
+from datetime import timedelta
+
 from toruscast.data.conventions import COMING_FROM, Labels
 from toruscast.models.fitting import AnyModel
 from toruscast.models.mobius import MobiusModel
 from toruscast_service.errors import ConflictError
 from toruscast_service.models.schemas import AnchoredView, MobiusView, ModelView
 from toruscast_service.storage.collection import Collection, Stored
+from toruscast_service.storage.connection import Store
 from toruscast_service.storage.snapshots import Snapshot
 from toruscast_service.storage.transaction import Transaction
 
@@ -36,8 +39,28 @@ class StoredModel(Stored):
             expires_at=self.expires_at,
         )
 
+    def id_at(self, lead: timedelta) -> str:
+        """The id under which one of its leads is a model of its own."""
+        return self.id if len(self.model.leads) == 1 else f"{self.id}-{lead.total_seconds():.0f}"
 
-MODELS = Collection("model", StoredModel)
+
+class _Models(Collection[StoredModel]):
+    """A model of several leads is stored once, and each lead is found by its `id_at`."""
+
+    def key(self, record_id: str) -> str:
+        return super().key(record_id.partition("-")[0])
+
+    async def find(self, source: Store | Transaction, record_id: str) -> StoredModel | None:
+        stored = await super().find(source, record_id)
+        if stored is None or stored.id == record_id:
+            return stored
+        for lead in stored.model.leads:
+            if stored.id_at(lead) == record_id:
+                return stored.changed(id=record_id, model=stored.model.at(lead))
+        return None
+
+
+MODELS = _Models("model", StoredModel)
 
 
 async def delete(transaction: Transaction, model_id: str) -> None:
