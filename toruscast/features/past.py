@@ -117,21 +117,24 @@ def by_window(rows: Numbers) -> dict[int, Numbers]:
 
 
 class Trace:
-    """One quantity up to each issue time. NaN marks what is not known."""
+    """One quantity up to each issue time. NaN marks what is not known.
+
+    Values of shape (quantities, rows) are all taken as known where the first is.
+    """
 
     def __init__(self, past: Past, values: Numbers) -> None:
         # A cycle would keep all the past's arrays in memory until it is collected.
         self._past: Past = weakref.proxy(past)
         self.values = values
-        known = ~np.isnan(values)
+        known = ~np.isnan(values if values.ndim == 1 else values[0])
         # An observation stands for the time since the one before, up to an hour.
         times = past.series.time.view(np.int64)[known]
-        spans = np.zeros(len(values) + 1)
+        spans = np.zeros(len(known) + 1)
         spans[1:][known] = np.minimum(times - np.concatenate([times[:1] - HOUR, times[:-1]]), HOUR)
-        total = np.zeros(len(values) + 1, values.dtype)
-        np.multiply(spans[1:], values, out=total[1:], where=known)
+        total = np.zeros((*values.shape[:-1], len(spans)), values.dtype)
+        np.multiply(spans[1:], values, out=total[..., 1:], where=known)
         # With running integrals, any window's mean is one step.
-        self._span, self._total = spans.cumsum(), total.cumsum()
+        self._span, self._total = spans.cumsum(), total.cumsum(axis=-1)
 
     @cached_property
     def now(self) -> Numbers:
@@ -143,7 +146,7 @@ class Trace:
     @cached_property
     def all_means(self) -> Numbers:
         """Shape (windows, times)."""
-        return self._mean(*self._past.windows)
+        return self.between(*self._past.windows)
 
     @property
     def means(self) -> dict[int, Numbers]:
@@ -152,18 +155,17 @@ class Trace:
     def mean(self, hours: int) -> Numbers:
         """Over one of the `WINDOWS` alone."""
         firsts, stop = self._past.windows
-        return self._mean(firsts[WINDOWS.index(hours)], stop)
+        return self.between(firsts[WINDOWS.index(hours)], stop)
 
     def shrunk_mean(self, hours: int) -> Numbers:
         """Over any window, and pulled toward 0 where little of the window was observed."""
         first, stop = self._past.rows_by([hours * HOUR - _MARGIN, 0])
-        total: Numbers = self._total[stop] - self._total[first]
-        return total * (1 / (self._covered(first, stop) + hours * HOUR / 8))
+        return self.between(first, stop, prior=hours * HOUR / 8)
 
     @cached_property
     def at_valid_hour(self) -> Numbers:
         """Its mean at the valid time of day, over past days. A missing day counts as 0."""
-        days = self._mean(*self._past.same_hours_on_past_days[:, 1])
+        days = self.between(*self._past.same_hours_on_past_days[:, 1])
         return np.asarray(np.nan_to_num(days).mean(axis=0))
 
     @cached_property
@@ -175,18 +177,20 @@ class Trace:
     @cached_property
     def daily_change(self) -> Numbers:
         """How it changed on past days, from this time of day to the valid one."""
-        at_issue, at_valid = self._mean(*self._past.same_hours_on_past_days)
+        at_issue, at_valid = self.between(*self._past.same_hours_on_past_days)
         change = at_valid - at_issue
         change[np.isnan(change)] = 0
         # Yesterday counts most. A missing day counts as no change, which shrinks a short history.
         weighted: Numbers = (0.5 / (1 + _PAST_DAYS)) @ change
         return weighted
 
+    def between(self, first: Indices, stop: Indices, prior: float = 0) -> Numbers:
+        """Its mean over these rows, as if it had also been 0 for `prior` seconds."""
+        seconds = self._covered(first, stop) + prior
+        stop = stop.reshape((1,) * (first.ndim - stop.ndim) + stop.shape)
+        total: Numbers = self._total.take(stop, axis=-1) - self._total.take(first, axis=-1)
+        return total * (1 / np.where(seconds > 0, seconds, np.nan))
+
     def _covered(self, first: Indices, stop: Indices) -> Floats:
         seconds: Floats = self._span[stop] - self._span[first]
         return seconds
-
-    def _mean(self, first: Indices, stop: Indices) -> Numbers:
-        seconds = self._covered(first, stop)
-        total: Numbers = self._total[stop] - self._total[first]
-        return total * (1 / np.where(seconds > 0, seconds, np.nan))

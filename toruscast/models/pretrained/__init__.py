@@ -1,0 +1,1 @@
+"""A network trained on many stations, on which a station's own fit builds."""

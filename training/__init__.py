@@ -1,0 +1,1 @@
+"""Trains the network that the package ships. `python -m training --help` says how."""
