@@ -53,7 +53,10 @@ def train(stations: Sequence[Station], angle: int, epochs: int, seed: int) -> We
             weights, state, loss = step(weights, state, batch)
             losses.append(loss)
         spent = time.process_time() - began
-        print(f"{ANGLE_NAMES[angle]}: epoch {done}, loss {np.mean(losses):.4f}, {spent:.0f} s", flush=True)
+        print(
+            f"{ANGLE_NAMES[angle]}: epoch {done}, loss {np.mean(losses):.4f}, {spent:.0f} s",
+            flush=True,
+        )
         examples = epoch(stations, angle, random) if done < epochs else examples
     return {name: np.asarray(each, np.float16) for name, each in (weights | fixed).items()}
 
@@ -70,7 +73,9 @@ def _loss(weights: Weights, inputs: Array, hours: Array, lead: Array, turns: Arr
     forecast, logits = network.head(jnp, weights, summary[:, None], shared[:, None], lead)
     errors = (jnp.nan_to_num(turns) - forecast + jnp.pi) % TURN - jnp.pi
     miss = jnp.sqrt(errors**2 + 0.02**2) / (0.2 * jnp.minimum(hours, 36) ** 0.4)
-    ring = (jnp.abs(errors)[..., None] > RING_EDGES[1:-1]).sum(-1) + (errors > 0) * (len(RING_EDGES) - 1)
+    ring = (jnp.abs(errors)[..., None] > RING_EDGES[1:-1]).sum(-1) + (errors > 0) * (
+        len(RING_EDGES) - 1
+    )
     surprise = optax.softmax_cross_entropy(logits, jax.nn.one_hot(ring, logits.shape[-1]))
     known = ~jnp.isnan(turns)
     return ((miss + RINGS_WEIGHT * surprise) * known).sum() / known.sum()

@@ -57,7 +57,9 @@ def _of_station(station: Station, angle: int, random: Generator) -> Iterator[Exa
         if len(times) == 0:
             continue
         covariates = tuple(
-            name for name, odds in zip(PLAUSIBLE, (0.88, 0.75, 0.6), strict=True) if random.random() < odds
+            name
+            for name, odds in zip(PLAUSIBLE, (0.88, 0.75, 0.6), strict=True)
+            if random.random() < odds
         )
         past = Past(seen, times, timedelta(), _SETTINGS)
         hours, turns = _outcomes(truth, angle, times, past.present[angle], random)

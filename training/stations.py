@@ -24,4 +24,6 @@ def read_stations(data: Path, listing: Path, held_out: Sequence[str]) -> Iterato
         for files in [paths] if entry.get("merge") and paths else [[path] for path in paths]:
             series = read_file(files, ReadOptions(**entry.get("options", {}))).data
             assert isinstance(series, Series)
-            yield from [Station(without_stuck(series), entry["hemisphere"])] * entry.get("passes", 1)
+            yield from [Station(without_stuck(series), entry["hemisphere"])] * entry.get(
+                "passes", 1
+            )

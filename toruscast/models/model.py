@@ -276,6 +276,7 @@ class Model(Described, LargeRecord):
             runs,
             unverified,
             self,
+            present,
         )
 
 

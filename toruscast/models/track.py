@@ -50,4 +50,5 @@ def predict_leads(
         runs,
         tuple(sorted({name for part in parts for name in part.unverified})),
         models[0],
+        parts[0].present,
     )

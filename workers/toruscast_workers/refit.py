@@ -30,8 +30,8 @@ def _fit_and_judge(recipe: Recipe, work: Work) -> tuple[list[AnyModel], list[str
     start = None if newest is None else newest - recipe.window
     series, options = work.data.series(), dict(recipe.narrowed(ModelOptions))
     window = series.between(as_instant(start) if start else None, None)
-    each_fit = workload.of_fit(len(window), recipe, work.data.snapshot)
-    workload.require_bearable(len(recipe.leads) * each_fit)
+    leads = len(recipe.leads)
+    workload.require_bearable(workload.of_fit(len(window), recipe, work.data.snapshot, leads=leads))
     if scarce := scarce_direction(window, recipe.leads):
         blank = {scarce: np.full(len(series), np.nan)}
         series = replace(series, angles=series.angles._replace(**blank))

@@ -97,7 +97,9 @@ def _columns(past: Past, angle: int, covariates: tuple[str, ...]) -> tuple[Numbe
     # Higher harmonics find clusters, such as swell and wind sea, where a mean falls between them.
     harmonics = past.trace_of(np.array([square, square * unit, square * square]))
     twice = fixed * fixed
-    clusters = harmonics.between(first, last) * np.array([twice, twice * fixed, twice * twice])[:, None]
+    clusters = (
+        harmonics.between(first, last) * np.array([twice, twice * fixed, twice * twice])[:, None]
+    )
     # Where it blows from in a gale, in high seas, or as the pressure rises: a compass of sorts.
     compass = [
         _together(past, unit, each, first[-1], last) * fixed
@@ -181,11 +183,15 @@ def _rate(seconds: NDArray[np.int64], values: Numbers) -> Numbers:
     before = known_by(times, times - 3000) - 1
     hours = (times - times[before]) / HOUR
     rate = np.full(len(seconds), np.nan, values.dtype)
-    rate[known] = (values - values[before]) * (1 / np.where((hours > 0) & (hours <= 3.5), hours, np.nan))
+    rate[known] = (values - values[before]) * (
+        1 / np.where((hours > 0) & (hours <= 3.5), hours, np.nan)
+    )
     return rate
 
 
-def _together(past: Past, unit: Numbers, number: Numbers, first: NDArray[np.intp], last: NDArray[np.intp]) -> Numbers:
+def _together(
+    past: Past, unit: Numbers, number: Numbers, first: NDArray[np.intp], last: NDArray[np.intp]
+) -> Numbers:
     """Their covariance over a window."""
     both, left, right = past.trace_of(np.array([unit * number, unit, number])).between(first, last)
     return np.asarray(both - left * right)

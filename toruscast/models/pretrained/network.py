@@ -51,7 +51,9 @@ def head(
     pull = _dense(weights, "pull", hidden)
     toward, cycle = pull[..., :POINTERS], pull[..., POINTERS:-2]
     along = (toward * shared[..., :POINTERS]).sum(-1) + (cycle * changes[..., :4]).sum(-1)
-    across = (toward * shared[..., POINTERS : 2 * POINTERS]).sum(-1) + (cycle * changes[..., 4:8]).sum(-1)
+    across = (toward * shared[..., POINTERS : 2 * POINTERS]).sum(-1) + (
+        cycle * changes[..., 4:8]
+    ).sum(-1)
     turn = xp.arctan2(pull[..., -1] + across, 1 + pull[..., -2] + along)
     return turn, _dense(weights, "rings", hidden)
 
