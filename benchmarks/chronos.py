@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.forecast_folds import TWELVE, hourly, read, splits
+from benchmarks.forecast_folds import TWELVE, hourly, network_from, read, splits
 from benchmarks.harness import duration, print_table
 from toruscast.circular.angles import Floats
 from toruscast.circular.link import phasor

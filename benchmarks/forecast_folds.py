@@ -1,11 +1,12 @@
 """The real series and the rolling-origin folds that the forecast benchmarks share."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from toruscast.evaluation.backtest import BacktestOptions
 from toruscast.evaluation.backtest.plan import Plan, Split
 from toruscast.forecast.scores import absolute_error
 from toruscast.io import ReadOptions, read_file
+from toruscast.models.pretrained import weights
 
 BUOY_YEARS = {
     "42040": (2002, 2004, 2005, 2017),
@@ -39,6 +41,11 @@ def read(path: Path) -> Series:
     series = read_file(path, options).data
     assert isinstance(series, Series)
     return series
+
+
+def network_from(path: Path) -> AbstractContextManager[object]:
+    """Fit with these weights in place of those shipped, which have seen the stations."""
+    return patch.multiple(weights, FOLDER=path.parent, NEWEST=path.stem)
 
 
 def keeping(series: Series, names: Collection[str]) -> Series:

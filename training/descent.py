@@ -19,7 +19,7 @@ from training.examples import Examples, epoch
 from training.stations import Station
 
 TRUNK, SUMMARY, HEAD = 192, 128, 96
-BATCH = 512
+EPOCHS, BATCH = 10, 512
 LEARNING_RATE, DECAY = 3e-3, 0.05
 # The rings are the richer signal, and steady the trunk; the turn is what is scored first.
 RINGS_WEIGHT = 0.5

@@ -70,11 +70,11 @@ def network_inputs(past: Past, angle: int, covariates: tuple[str, ...], hemisphe
         ]
     )
     columns[np.isnan(columns)] = 0
-    return columns.T
+    return np.asarray(columns.T, np.float64)
 
 
 def cycle_weights(hours: Floats) -> Floats:
-    """What each amplitude of a daily cycle adds to the change over this lead, on a new last axis."""
+    """What each amplitude of a daily cycle adds over this lead, on a new last axis."""
     once, twice = _DAY * hours, 2 * _DAY * hours
     return np.stack([np.sin(once), np.sin(twice), 1 - np.cos(once), 1 - np.cos(twice)], axis=-1)
 
