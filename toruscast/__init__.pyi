@@ -31,6 +31,7 @@ from .evaluation.diagnostics import Diagnostics as Diagnostics
 from .evaluation.diagnostics import PermutationTest as PermutationTest
 from .evaluation.diagnostics import cut_placement as cut_placement
 from .evaluation.diagnostics import watson_test as watson_test
+from .forecast.events import Event as Event
 from .forecast.forecast import Forecast as Forecast
 from .io import GuidanceOptions as GuidanceOptions
 from .io import Loaded as Loaded

@@ -22,6 +22,7 @@ from toruscast.circular.angles import (
 from toruscast.data.conventions import COMING_FROM, Described, Directions, Layout
 from toruscast.data.observations import Pairs, Series, Times
 from toruscast.errors import InputError
+from toruscast.forecast.events import GivenEvents, ProbabilityOptions, asked_for
 from toruscast.forecast.forecast import Forecast
 from toruscast.io.times.utc import zone_named
 from toruscast.models.model import Model
@@ -89,6 +90,8 @@ class Predictions:
     """The units and the range of the angles."""
     radians: Forecast
     """The same forecasts in the library's own terms: radians, "coming from", in order of time."""
+    _directions: Directions = COMING_FROM
+    _rows: Indices | None = None
 
     @classmethod
     def of(cls, forecast: Forecast, units: Units) -> Self:
@@ -110,7 +113,7 @@ class Predictions:
         valid_time = None if forecast.valid_time is None else _by_row(forecast.valid_time, rows)
         if index is None and forecast.time is not None:
             index = in_utc(forecast.time, "time")
-        return cls(phi, theta, arcs, valid_time, index, layout, forecast)
+        return cls(phi, theta, arcs, valid_time, index, layout, forecast, directions, rows)
 
     @property
     def angles(self) -> Columns:
@@ -138,8 +141,65 @@ class Predictions:
         missing = f"; missing: {dict(self.missing)}" if self.missing else ""
         return f"<Predictions: {len(self):,} rows in {self.layout.units}, {arcs}{missing}>"
 
-    def to_frame(self) -> pd.DataFrame:
+    def bins(self, count: int) -> Columns:
+        """The probability of each of some equal sectors, in the data's convention.
+
+        Args:
+            count: How many. Bin k is centred on k/count of a turn.
+
+        Returns:
+            For each direction, shape (rows, count). NaN on a row without a forecast.
+        """
+        return self._spread(self.radians.bins(count, self._directions))
+
+    def events(self, events: GivenEvents) -> Floats:
+        """The probability of each of some events.
+
+        Args:
+            events: Each an `Event` or its fields, in the data's units and convention.
+
+        Returns:
+            Shape (events, rows). NaN on a row that lacks a forecast which the event needs.
+
+        Examples:
+            >>> frame = toruscast.example_series(days=30).to_frame("degrees")
+            >>> forecast = toruscast.fit(frame, lead="PT6H", units="degrees").predict_newest(frame)
+            >>> forecast.events([{"theta": [0, 360]}, {"misalignment": [0, 180]}]).tolist()
+            [[1.0], [1.0]]
+        """
+        chances = self.radians.events(events, self.layout.units, self._directions)
+        return np.asarray(_by_row(chances, self._rows))
+
+    def members(self, count: int) -> Columns:
+        """Equally likely outcomes, in the data's units and convention. The same at every call.
+
+        Args:
+            count: How many. A member's two directions belong together.
+
+        Returns:
+            For each direction, shape (rows, count). NaN on a row without a forecast.
+        """
+        members = np.array(self.radians.members(count))
+        converted = directions_out(members.reshape(2, -1), self.layout, self._directions)
+        return self._spread(converted.reshape(members.shape))
+
+    def _spread(self, values: Any) -> Columns:
+        """From shape (2, rows, count), with the rows in order of time."""
+        return Columns(*_by_row(np.swapaxes(values, 1, 2), self._rows).swapaxes(1, 2))
+
+    def to_frame(
+        self,
+        *,
+        bins: int | None = None,
+        events: GivenEvents | None = None,
+        members: int | None = None,
+    ) -> pd.DataFrame:
         """A row for each row given, under the same index.
+
+        Args:
+            bins: Add this many bins' probabilities, as `phi_bin_0`, `phi_bin_1` and so on.
+            events: Add each one's probability, under a name such as `theta 200 to 250`.
+            members: Add this many members, as `phi_member_0` and so on.
 
         Returns:
             `phi` and `theta`; the half-widths `phi_arc` and `theta_arc`, which are NaN for a
@@ -150,6 +210,12 @@ class Predictions:
         columns |= {f"{angle}_arc": width for angle, width in arcs._asdict().items()}
         if self.valid_time is not None:
             columns["valid_time"] = in_utc(self.valid_time, "valid_time").array
+        if asked := asked_for(events=events).events:
+            columns |= zip((event.name for event in asked), self.events(asked), strict=True)
+        for kind, find, count in (("bin", self.bins, bins), ("member", self.members, members)):
+            for angle, values in () if count is None else find(count)._asdict().items():
+                if angle in self.radians.forecasts:
+                    columns |= {f"{angle}_{kind}_{k}": each for k, each in enumerate(values.T)}
         return pd.DataFrame(columns, self.index)
 
     def summary(self) -> "Summary":
@@ -193,6 +259,8 @@ def predict(
     model: Model, data: "Input", settings: Settings, *, newest: bool = False, **how: Any
 ) -> Forecast | Predictions:
     """`Model.predict` for all but `Angles` and a `Series` without settings."""
+    for name in settings.keys() & ProbabilityOptions.model_fields:
+        raise InputError(f"{name}: ask the result for these, as in predict(data).{name}(...).")
     require_known(settings, (*DATA_SETTINGS, "level", "partial", "start", "at"))
     given = read(data, None, settings, "predict", model)
     if isinstance(given.data, Series):

@@ -43,6 +43,11 @@ def clockwise_chance(errors: Floats, rings: Floats) -> Floats:
 
 def interpolate(x: Floats, knots: Floats, values: Floats) -> Floats:
     """`np.interp` along the last axis, where each row may have its own knots and values."""
+    if x.shape[-1] > 1:
+        knots, values = np.broadcast_arrays(knots, values)
+        lift = _lift(knots)
+        return np.asarray(np.interp(x + lift, (knots + lift).ravel(), values.ravel()))
+    # Without the lift's rounding, a row's arcs are the same whatever rows come with it.
     below = interval(x, knots)
     start, low = pick(knots, below), pick(values, below)
     span = pick(knots, below + 1) - start
@@ -57,10 +62,9 @@ def interval(x: Floats, knots: Floats) -> Indices:
         return inner.searchsorted(x, "right")
     if x.shape[-1] == 1:
         return np.asarray((inner <= x).sum(axis=-1, keepdims=True))
-    # One search serves all rows once each is lifted clear of the one before.
-    row = _row_numbers(knots)
-    found = (inner + 4 * row).ravel().searchsorted(np.fmin(x, np.pi) + 4 * row, "right")
-    return np.asarray(found - inner.shape[-1] * row)
+    lift = _lift(knots)
+    found = (inner + lift).ravel().searchsorted(x + lift, "right")
+    return np.asarray(found - inner.shape[-1] * _row_numbers(knots))
 
 
 def pick(values: Floats, index: Indices) -> Floats:
@@ -68,6 +72,11 @@ def pick(values: Floats, index: Indices) -> Floats:
     if values.ndim == 1:
         return values.take(index)
     return np.asarray(values.take(index + values.shape[-1] * _row_numbers(values)))
+
+
+def _lift(knots: Floats) -> Floats:
+    """One search serves all rows once each is lifted clear of the one before."""
+    return np.asarray(4.0 * _row_numbers(knots))
 
 
 def _row_numbers(values: Floats) -> Indices:

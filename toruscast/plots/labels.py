@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Self
 
-from toruscast.circular.angles import AngleName
+from toruscast.circular.angles import FULL_TURN, AngleName, Units
 from toruscast.data.conventions import COMING_FROM, WAVE, WIND, Directions
+from toruscast.forecast.events import Event
 from toruscast.models.model import Model
 from toruscast.records import PerAngle
 
@@ -76,13 +77,38 @@ class Notation:
         number = "−180°" if degrees == -180 else self.whole_degrees(degrees)
         return f"{self.point(degrees)} {number}" if self.compass else number
 
+    def event(self, event: Event, units: Units = "degrees") -> str:
+        """Such as "Wind direction 200° to 250°, and the two 60° to 180° apart"."""
+        parts = []
+        for key, ends in event.ranges.items():
+            span = " to ".join(f"{end * 360 / FULL_TURN[units]:.4g}°" for end in ends)
+            angle, _, turn = key.partition("_")
+            if key == "misalignment":
+                parts.append(f"the two {self.noun}s {span} apart")
+            else:
+                label = _one_line(getattr(self.labels, angle))
+                parts.append(f"{label} {turn}s {span}" if turn else f"{label} {span}")
+        return _capitalised(", and ".join(parts))
+
+
+def chance(probability: float) -> str:
+    return MISSING if math.isnan(probability) else f"{probability:.0%}"
+
 
 def heading(label: str) -> str:
-    """A user's label as one short line. Control characters would break an SVG."""
+    """A user's label as one short line."""
+    return _capitalised(_one_line(label))
+
+
+def _one_line(label: str) -> str:
+    """Control characters would break an SVG."""
     line = "".join(letter if letter.isprintable() else " " for letter in label)
-    if len(line) > _LONGEST_LABEL:
-        line = line[: _LONGEST_LABEL - 1] + "…"
-    symbol = line in ("phi", "theta", "psi") or len(line) < 3 or not line[0].isascii()
+    return line[: _LONGEST_LABEL - 1] + "…" if len(line) > _LONGEST_LABEL else line
+
+
+def _capitalised(line: str) -> str:
+    greek = line.partition(" ")[0] in ("phi", "theta", "psi")
+    symbol = greek or len(line) < 3 or not line[0].isascii()
     return line if symbol else line[0].upper() + line[1:]
 
 

@@ -1,12 +1,13 @@
 """The main figures of a model, a forecast, a backtest or a study, as small tables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from toruscast.circular.angles import ANGLE_NAMES, AngleName, difference, to_degrees
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Units, difference, to_degrees
 from toruscast.data.conventions import UNDESCRIBED, Described
 from toruscast.evaluation.backtest import BacktestResult, Scores
+from toruscast.forecast.events import Event
 from toruscast.forecast.forecast import Forecast
 from toruscast.forecast.scores import skill
 from toruscast.models.anchored import AnchoredModel
@@ -14,7 +15,7 @@ from toruscast.models.mobius import PARAMETER_NAMES, MobiusModel
 from toruscast.models.mobius.parameters import CIRCULAR
 from toruscast.models.model import Model
 from toruscast.plots.backtests import scored_angles
-from toruscast.plots.labels import MISSING, UPPER_BOUND, Notation, duration
+from toruscast.plots.labels import MISSING, UPPER_BOUND, Notation, chance, duration
 from toruscast.records import PerAngle
 from toruscast.reports.guidance import (
     forecast_inputs,
@@ -100,7 +101,12 @@ def held_out_table(model: Model, notation: Notation) -> Table | None:
 
 
 def forecast_summary(
-    forecast: Forecast, description: Described = UNDESCRIBED, *, signed: bool = False
+    forecast: Forecast,
+    description: Described = UNDESCRIBED,
+    *,
+    signed: bool = False,
+    events: Sequence[Event] = (),
+    units: Units = "degrees",
 ) -> Summary:
     """The last 24 forecasts with their arcs, and the runs that they used.
 
@@ -108,6 +114,8 @@ def forecast_summary(
         forecast: What `model.predict` returned.
         description: Names the angles and gives their convention. A model is one.
         signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
+        events: Each gets a column with its probability.
+        units: The unit of the events' ranges.
 
     Returns:
         A table in degrees, with a row for each forecast.
@@ -137,11 +145,14 @@ def forecast_summary(
         title += f" with {percent(forecast.level)} arcs"
     if count > len(shown):
         title += f": the last {len(shown)} of {count:,}"
+    asked = [event.in_radians(units, directions) for event in events]
+    chances = forecast.joint.take(shown).events(asked).T if asked else np.empty((len(shown), 0))
     rows = [
-        [str(key), *(cell(angle, row) for angle in angles)]
-        for row, key in zip(shown, keys, strict=True)
+        [str(key), *(cell(angle, row) for angle in angles), *map(chance, own)]
+        for row, key, own in zip(shown, keys, chances, strict=True)
     ]
-    return Summary([Table(title, [when, *map(heading, angles)], rows)], forecast_inputs(forecast))
+    headings = [when, *map(heading, angles), *(notation.event(each, units) for each in events)]
+    return Summary([Table(title, headings, rows)], forecast_inputs(forecast))
 
 
 def backtest_summary(result: BacktestResult, labels: PerAngle[str] | None = None) -> Summary:

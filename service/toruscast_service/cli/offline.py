@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +18,9 @@ from toruscast_service.cli.inputs import (
     with_inputs,
 )
 from toruscast_service.cli.options import RecordCommand, given
+
+if TYPE_CHECKING:
+    from toruscast.records import Record
 
 
 def _in_an_existing_folder(context: click.Context, option: Any, path: Path | None) -> Path | None:
@@ -72,7 +75,13 @@ def fit(
     click.echo(model.to_json() if as_json else summary)
 
 
-@click.command(cls=RecordCommand, records=lambda: [toruscast.ReadOptions])
+def _predict_records() -> list[type["Record"]]:
+    from toruscast.forecast.events import ProbabilityOptions
+
+    return [ProbabilityOptions, toruscast.ReadOptions]
+
+
+@click.command(cls=RecordCommand, records=_predict_records)
 @click.argument("model_file", metavar="MODEL", type=INPUT)
 @_files
 @input_options
@@ -94,13 +103,18 @@ def predict(
 
     from toruscast import reports
     from toruscast.api.inputs import CONVENTION, angle_columns, read_files
+    from toruscast.forecast.events import ProbabilityOptions
     from toruscast.io import require_right_units
     from toruscast_service.cli import display
     from toruscast_service.schemas.columns import require_stated_directions
-    from toruscast_service.schemas.outputs import prediction, to_json
+    from toruscast_service.schemas.outputs import prediction, probabilities, to_json
 
     model = toruscast.load_model(model_file.read_bytes())
-    read_options = given(toruscast.ReadOptions, options)
+    read_options, asked = given(toruscast.ReadOptions, options), given(ProbabilityOptions, options)
+    units = read_options.units or "degrees"
+    asked.check(units, model.forecasts)
+    if (asked.bins or asked.members) and not as_json:
+        raise toruscast.InputError("bins, members: these are too many for a table; add --json.")
     # The model's columns and zone hold here. Units and "going to" are stated for each file.
     if like := model.layout:
         kept = {name: value for name, value in like.options.items() if name not in CONVENTION}
@@ -122,7 +136,9 @@ def predict(
             f"{lacking[0]}: this model needs it, and the file has no such column; name it with "
             f"--{lacking[0]}, or fit a model to this file."
         )
-    summary = reports.forecast_summary(forecast, data.description, signed=signed)
+    summary = reports.forecast_summary(
+        forecast, data.description, signed=signed, events=asked.events or (), units=units
+    )
     remarks = [
         f"No forecast used {name}." for name in options["guidance"] if name not in forecast.runs
     ]
@@ -135,8 +151,9 @@ def predict(
         display.save(
             report, summary.page("Predictions", display.track(forecast, loaded, signed=signed))
         )
-    units = read_options.units or "degrees"
     fields = prediction(forecast, units, loaded.labels, loaded.directions, model.forecasts)
+    if as_json and asked.asks:
+        fields |= probabilities(forecast, asked, units, loaded.directions, model.forecasts)
     click.echo(to_json(fields).decode() if as_json else summary)
 
 

@@ -39,6 +39,8 @@ def _option(name: str, field: "FieldInfo") -> click.Option:
     flag, meaning = f"--{name.replace('_', '-')}", (field.description or "").replace("`", "")
     if field.default is True:
         return click.Option([f"{flag}/--no-{flag[2:]}"], default=None, help=meaning)
+    if name == "events":
+        return click.Option([flag], metavar="JSON", help=meaning)
     if any(hasattr(kind, "model_fields") for kind in kinds):
         return click.Option([flag], type=_assignments, metavar="NAME=VALUE,…", help=meaning)
     if bool in kinds:

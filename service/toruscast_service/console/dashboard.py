@@ -9,7 +9,7 @@ from toruscast.circular.angles import ANGLE_NAMES, AngleName
 from toruscast.data.conventions import UNDESCRIBED
 from toruscast.reports import page_environment
 from toruscast_service.errors import ConflictError
-from toruscast_service.forecasters import forecast_response, track_record
+from toruscast_service.forecasters import present_forecast, track_record
 from toruscast_service.forecasters import storage as forecasters
 from toruscast_service.forecasters.forecast_schemas import ForecastQuery, ForecastView
 from toruscast_service.forecasters.schemas import ForecasterView, Verification
@@ -59,7 +59,7 @@ async def dashboard(pager: Paging, services: Using) -> Response:
 async def _panel(services: Services, name: str) -> _Panel:
     forecast = refusal = None
     try:
-        prepared = await services.cache.get(forecast_response.prepare, name, ForecastQuery())
+        prepared = await services.cache.get(present_forecast.prepare, name, ForecastQuery())
         forecast = ForecastView.model_validate_json(to_json(prepared.as_of_now()))
     except ConflictError as error:
         refusal = str(error)

@@ -26,7 +26,7 @@ from toruscast_service.models.storage import MODELS, NO_DATA
 from toruscast_service.schemas.columns import DirectionColumns
 from toruscast_service.schemas.inputs import neighbour_ids
 from toruscast_service.schemas.messages import parse
-from toruscast_service.schemas.outputs import prediction, to_json
+from toruscast_service.schemas.outputs import LIGHT_WORK, prediction, probabilities, to_json
 from toruscast_service.storage import snapshots
 from toruscast_service.storage.collection import utc_now
 from toruscast_service.storage.connection import Store
@@ -44,20 +44,35 @@ _RECENT = timedelta(hours=6)
         PredictRequest,
         angles={"units": "degrees", "x": {"phi": [120, 350], "theta": [135, 10]}},
         series={"series": examples.SERIES, "level": 0.8},
+        probabilities={
+            "units": "degrees",
+            "x": {"phi": [220], "theta": [235]},
+            "events": [{"theta": [200, 250]}, {"misalignment": [60, 180]}],
+        },
     ),
 )
 async def predict(model_id: str, request: Request) -> Response:
     """Forecast from each row. In a series, a row's forecast uses that row and earlier ones."""
     services = await services_of(request)
     stored = await services.cache.get(TrackedReader.get, MODELS, model_id)
-    answer = await read_body(request, services, _answer, stored.model, None)
-    if isinstance(answer, _Wanted):
-        stations = await services.store.retrying(partial(_fetch, services.store, answer))
-        light_bytes = LIGHT_BYTES if stations.snapshot.all_rows <= LIGHT_ROWS else 0
+    stations, light = None, len(await request.body()) <= LIGHT_BYTES
+    while True:
         answer = await read_body(
-            request, services, _answer, stored.model, stations, light_bytes=light_bytes
+            request,
+            services,
+            _answer,
+            stored.model,
+            stations,
+            light,
+            light_bytes=LIGHT_BYTES * light,
         )
-    return json_response(cast(bytes, answer))
+        if isinstance(answer, bytes):
+            return json_response(answer)
+        if answer is None:
+            light = False
+        else:
+            stations = await services.store.retrying(partial(_fetch, services.store, answer))
+            light &= stations.snapshot.all_rows <= LIGHT_ROWS
 
 
 class _Wanted(NamedTuple):
@@ -73,9 +88,17 @@ async def _fetch(store: Store, wanted: _Wanted) -> Packed:
     return await snapshots.fetch(store, NO_DATA.with_inputs({}, stations, wanted.start, wanted.end))
 
 
-def _answer(body: bytes, model: AnyModel, stations: Packed | None) -> bytes | _Wanted:
+def _answer(
+    body: bytes, model: AnyModel, stations: Packed | None, light: bool
+) -> bytes | _Wanted | None:
+    """The answer, or the neighbours to fetch first. None if it is too heavy to be `light`."""
     request = parse(PredictRequest, body)
     columns = cast(DirectionColumns, request.series or request.x)
+    if asks := request.asks:
+        rows = len(columns.phi or columns.theta or ())
+        request.limit(rows)
+        if light and request.work(rows) > LIGHT_WORK:
+            return None
     directions = (request.series or request).resolve(model.directions, columns.given)
     predictors: Angles | Series
     if request.series is not None:
@@ -93,7 +116,10 @@ def _answer(body: bytes, model: AnyModel, stations: Packed | None) -> bytes | _W
     kept = _answerable(model, columns.given)
     each_alone = len(kept) < len(model.forecasts) or _stamped_apart(predictors)
     forecast = model.predict(predictors, level=request.level, partial=each_alone)
-    return to_json(prediction(forecast, units, model.labels, directions, kept))
+    fields = prediction(forecast, units, model.labels, directions, kept)
+    if asks:
+        fields |= probabilities(forecast, request, units, directions, kept)
+    return to_json(fields)
 
 
 def _with_inputs(series: Series, request: PredictRequest) -> Series:

@@ -8,6 +8,7 @@ from typing_extensions import TypeAliasType
 
 from toruscast.circular.angles import TURN, Units
 from toruscast.data.conventions import Described
+from toruscast.forecast.events import ProbabilityOptions
 from toruscast.models.anchored import AnchoredModel
 from toruscast.models.mobius import MobiusModel, MobiusParameters
 from toruscast.models.options import Lead, Level
@@ -50,7 +51,7 @@ class GivenParameters(Expiring):
     lead: Lead | None = None
 
 
-class PredictRequest(StatedDirections, Inputs):
+class PredictRequest(ProbabilityOptions, StatedDirections, Inputs):
     """Either `x` with its `units` and directions, or a `series`, which has its own."""
 
     units: Units | None = None
@@ -89,7 +90,25 @@ class RunsUsed(Record):
     """The hindcasts that were used. With any, the skill of these forecasts is an upper bound."""
 
 
-class Prediction(RunsUsed, Described):
+class ByDirection(Record):
+    """A list for each row. It is `null` on a row without a forecast."""
+
+    phi: list[list[float] | None] | None
+    theta: list[list[float] | None] | None
+
+
+class Probabilities(Record):
+    """Each is present only if it was asked for."""
+
+    probabilities: ByDirection | None = None
+    """For each row, the probability of each of the `bins`. Bin k is centred on k/bins of a turn."""
+    events: list[list[float | None]] | None = None
+    """For each event, its probability on each row."""
+    members: ByDirection | None = None
+    """For each row, equally likely outcomes. Those at one place in the lists belong together."""
+
+
+class Prediction(Probabilities, RunsUsed, Described):
     """One prediction a row, in the request's units and directions.
 
     A direction that the model or the request lacks is `null` as a whole.

@@ -24,10 +24,14 @@ from toruscast.circular.angles import (
 from toruscast.data.conventions import COMING_FROM, Directions
 from toruscast.data.guidance import ALWAYS
 from toruscast.data.observations import Series, Times
+from toruscast.forecast.events import ProbabilityOptions
 from toruscast.forecast.forecast import Forecast
 from toruscast.records import PerAngle
 
 Fields = dict[str, Any]
+
+LIGHT_WORK = 50_000
+"""Up to this `ProbabilityOptions.work`, an answer takes a few milliseconds."""
 
 _JSON = orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NAIVE_UTC | orjson.OPT_UTC_Z
 
@@ -47,11 +51,11 @@ def described(labels: PerAngle[str], directions: Directions = COMING_FROM) -> Fi
 
 
 def directions_out(
-    angles: Angles, units: Units, directions: Directions = COMING_FROM
+    angles: Angles, units: Units, directions: Directions = COMING_FROM, decimals: int = 12
 ) -> dict[str, Floats]:
     phi = angles.phi + np.pi if directions.phi == "to" else angles.phi
     theta = angles.theta + np.pi if directions.theta == "to" else angles.theta
-    converted = from_radians((phi, theta), units)
+    converted = from_radians((phi, theta), units, decimals=decimals)
     return {"phi": converted[0], "theta": converted[1]}
 
 
@@ -85,6 +89,36 @@ def runs_used(runs: Mapping[str, Times]) -> Fields:
     # As Python's own times, of which NaT becomes None.
     listed = {name: issued.tolist() for name, issued in runs.items() if name not in hindcasts}
     return {"runs": listed, "hindcasts": hindcasts}
+
+
+def probabilities(
+    forecast: Forecast,
+    asked: ProbabilityOptions,
+    units: Units,
+    directions: Directions,
+    kept: Collection[AngleName],
+) -> Fields:
+    """The fields of `Probabilities` that are asked for."""
+    asked.check(units, kept)
+    asked.limit(len(forecast.angles.phi))
+    fields: Fields = {}
+    if asked.bins:
+        fields["probabilities"] = _by_row(kept, forecast.bins(asked.bins, directions)._asdict())
+    if asked.events is not None:
+        fields["events"] = forecast.events(asked.events, units, directions)
+    if asked.members:
+        members = directions_out(forecast.members(asked.members), units, directions, decimals=6)
+        fields["members"] = _by_row(kept, members)
+    return fields
+
+
+def _by_row(kept: Collection[AngleName], tables: Mapping[str, Floats]) -> Fields:
+    """With `null` in place of a row that has no forecast."""
+    rows: Fields = dict(tables)
+    for name in kept:
+        if (void := np.isnan(tables[name][:, 0])).any():
+            rows[name] = [None if gap else row for gap, row in zip(void, tables[name], strict=True)]
+    return only(kept, rows)
 
 
 def prediction(

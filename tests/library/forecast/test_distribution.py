@@ -72,7 +72,8 @@ def largest_gap(distribution, errors):
 
 def test_skewed_errors_with_two_peaks_are_reproduced():
     errors = two_peaks(100_000)
-    assert largest_gap(one(ErrorTable.of(errors)), errors) < 0.035
+    # The valley between the peaks lies within one interval of the table, which holds a tenth.
+    assert largest_gap(one(ErrorTable.of(errors)), errors) < 0.1 / 2
     assert largest_gap(one(UNIFORM, rings=rings_of(errors)), errors) < 0.035
     assert largest_gap(one(ErrorTable.symmetric(np.abs(errors))), errors) > 0.1
 

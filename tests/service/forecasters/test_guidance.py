@@ -162,10 +162,10 @@ def test_a_neighbour_renews_the_forecast_and_cannot_be_deleted(http, station):
     upwind = create_dataset(http, series=rows(ahead, slice(-HELD_BACK - 9)))
     buoy = station(model="anchored", leads=["PT3H"], neighbours={"upwind": upwind})
     without = buoy.get("/forecast")
-    assert "neighbours.upwind" in " ".join(without["notes"])
+    assert "the neighbour upwind" in " ".join(without["notes"])
     ok(http.post(f"/v1/datasets/{upwind}/observations", json=ahead))
     assert buoy.get("/forecast")["theta"] != without["theta"]
-    assert "neighbours" not in notes(buoy)
+    assert "neighbour" not in notes(buoy)
 
     assert buoy.name in problem(http.delete(f"/v1/datasets/{upwind}"), 409)
     fleeting = create_dataset(http, series=series(2), ttl="P1D")
