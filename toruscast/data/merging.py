@@ -13,6 +13,9 @@ from toruscast.data.observations import Series, Times
 from toruscast.errors import InputError
 from toruscast.records import Record
 
+# In radians. An answer rounds directions by less, so sending it back changes nothing.
+_SAME_DIRECTION = 1e-12
+
 
 class MergeCounts(Record):
     """What became of the rows that were sent."""
@@ -116,8 +119,10 @@ def _overlay(old: Series, new: Series) -> tuple[Series, Mask]:
 
     told = ~known
     merged = []
-    for before, sent in zip(_columns(old, names, units), _columns(new, names, units), strict=True):
-        differs = ~np.isnan(sent[known]) & (sent[known] != before[update_at])
+    columns = zip(_columns(old, names, units), _columns(new, names, units), strict=True)
+    for column, (before, sent) in enumerate(columns):
+        slack = _SAME_DIRECTION if column < len(old.angles) else 0
+        differs = ~np.isnan(sent[known]) & ~(np.abs(sent[known] - before[update_at]) <= slack)
         told[known] |= differs
         after = before.copy()
         after[update_at[differs]] = sent[known][differs]

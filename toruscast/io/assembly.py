@@ -17,7 +17,7 @@ from toruscast.data.merging import TimeOrder
 from toruscast.data.observations import Pairs, Series, Times, as_datetime
 from toruscast.io.columns import REASONS, Column, ColumnUse, Mask, Reason
 from toruscast.io.positions import Position, place_of
-from toruscast.io.quality import Loaded, Quality
+from toruscast.io.quality import Export, Loaded, Quality
 
 PAIR_COLUMNS = ("x.phi", "x.theta", "y.phi", "y.theta")
 
@@ -47,6 +47,9 @@ class Account:
     options: dict[str, str | float] = field(default_factory=dict)
     times: dict[str, ColumnUse] = field(default_factory=dict)
     """How each column of times was read."""
+    assumed: set[str] = field(default_factory=set)
+    export: Export | None = None
+    """Its values have been checked before, and stand as they are."""
 
 
 def assemble_pairs(columns: Iterable[Column], account: Account) -> Loaded:
@@ -68,7 +71,7 @@ def assemble_series(
     labels: tuple[str, str] = (WAVE, WIND),
 ) -> Loaded:
     """From phi, theta or both in radians, and covariates, on rows in the order of sending."""
-    columns = without_still_rows(columns, labels)
+    columns = dict(columns) if account.export else without_still_rows(columns, labels)
     if height := columns.get("wave_height"):
         columns["wave_height"] = height.without(height.values == 0, "dead_sensor")
     time, columns, conflicts = in_time_order(time, columns, account)
@@ -79,7 +82,7 @@ def assemble_series(
         *as_arrays(columns, len(time)),
         _described(labels, *directions),
         angle_units={name: unit for name, c in covariates.items() if (unit := c.angle_unit)},
-        latitude=place_of(account.position, account.options, account.notes)[0],
+        latitude=_latitude(account),
     )
     measured = series.measured
     account.notes += [
@@ -98,6 +101,13 @@ def assemble_series(
     quality = quality_of(angles | covariates, account, needed=measured or angles)
     quality = _with_series_facts(quality, series, conflicts)
     return Loaded(series, quality, like_radians(angles.values()), account.local_times)
+
+
+def _latitude(account: Account) -> float | None:
+    stated = account.export.latitude if account.export else None
+    if stated is None or "latitude" in account.options:
+        return place_of(account.position, account.options, account.notes)[0]
+    return stated
 
 
 def split(columns: Mapping[str, Column]) -> tuple[dict[str, Column], dict[str, Column]]:
@@ -183,6 +193,8 @@ def quality_of(columns: Mapping[str, Column], account: Account, needed: Collecti
         station=account.station,
         position=account.position,
         options=account.options,
+        assumed=tuple(sorted(account.assumed)),
+        export=account.export,
         notes=account.notes + notes,
     )
 

@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from toruscast.circular.angles import Units
 from toruscast.data.conventions import Direction
+from toruscast.errors import InputError
 from toruscast.records import Record
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -18,6 +19,18 @@ SERIES_FIELDS = (
     *("time", "phi", "theta", "wind_u", "wind_v"),
     *("wind_speed", "wave_height", "pressure", "covariates"),
 )
+
+
+class ChoiceError(InputError):
+    """An option must be set to one of a few values. Its arguments are the message and those."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+    @property
+    def choices(self) -> list[str]:
+        """The values that the option may take."""
+        return list(self.args[1]) if len(self.args) > 1 else []
 
 
 class TableOptions(Record):

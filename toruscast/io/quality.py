@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from datetime import timedelta
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
 from toruscast.circular.angles import Indices
-from toruscast.data.conventions import Directions, Labels
+from toruscast.data.conventions import MARINE_LABELS, Directions, Label, Labels
 from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Data, Series, Times
 from toruscast.errors import InputError
@@ -17,6 +18,18 @@ from toruscast.io.positions import Position
 from toruscast.records import Record, UtcTime
 
 TELLING_ROWS = 12
+
+
+class Export(Record):
+    """What a file that Toruscast exported says of itself."""
+
+    name: Label | None = None
+    """What its dataset was called."""
+    latitude: Annotated[float, Field(ge=-90, le=90)] | None = None
+    labels: Labels = MARINE_LABELS
+    delay: timedelta | None = None
+    """The delay of its source, for runs."""
+    hindcast: bool = False
 
 
 class Quality(Record):
@@ -48,6 +61,10 @@ class Quality(Record):
     """Latitude and longitude, where the file states them; for a grid, of the point read."""
     options: dict[str, str | float] = Field(default_factory=dict)
     """The reading options that were set, and the order that the dates showed."""
+    assumed: tuple[str, ...] = ()
+    """The options that took their default, since neither the user nor the file gave them."""
+    export: Export | None = None
+    """For a file that Toruscast exported."""
     notes: list[str]
     """What deserves a look before the data is trusted."""
 

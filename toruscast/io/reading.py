@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from toruscast.errors import InputError
+from toruscast.io.exports import with_facts_of_columns
 from toruscast.io.formats.archives import Source, unpacked
 from toruscast.io.formats.detection import tables_in
 from toruscast.io.options import GuidanceOptions, ReadOptions, TableOptions
@@ -116,6 +117,8 @@ def read_guidance(
         parts = _tables(source, request)
     else:
         parts = [_frame_part(source, request)]
+    if all(part.table.export and part.table.export.hindcast for part in parts):
+        options = options.model_copy(update={"hindcast": True, "delay": None})
     stamps, files = options.issue_times, parts[-1].number + 1
     if len(stamps) not in (0, 1, files):
         raise InputError(
@@ -129,6 +132,14 @@ def read_guidance(
         return extract_runs(part.table, request, options, stated)
 
     return join_runs(_extracts(parts, request, extract), request, options, arrival)
+
+
+def column_names(
+    source: Source | Sequence[Source], options: ReadOptions = _AS_THE_FILE_SAYS
+) -> list[str]:
+    """The names that an option can choose from, in files that `read_file` would take."""
+    parts = _tables(source, Request(options, _NO_PRECEDENT))
+    return list(dict.fromkeys(c.name for part in parts for c in part.table.headings if c.name))
 
 
 class _Part(NamedTuple):
@@ -162,7 +173,7 @@ def _frame_part(frame: "pd.DataFrame | xr.Dataset", request: Request) -> _Part:
     if isinstance(frame, pd.DataFrame):
         from toruscast.io.formats.frames import frame_table
 
-        table = frame_table(frame, {})
+        table = with_facts_of_columns(frame_table(frame, {}))
     else:
         from toruscast.io.formats.netcdf import dataset_table
 
@@ -185,12 +196,12 @@ def _extracts(
     from toruscast.io.series.selection import require_named_columns
 
     require_named_columns([c for part in parts for c in part.table.headings], request.options)
-    if len(parts) == 1:
-        return [extract(parts[0], request)]
-    request, extracts = replace(request, alone=False), []
+    request, extracts = request if len(parts) == 1 else replace(request, alone=False), []
     for part in parts:
         with _naming(part.file):
-            extracts.append(extract(part, request))
+            # An export says everything itself, whatever the earlier files were like.
+            asked = replace(request, earlier=_NO_PRECEDENT) if part.table.export else request
+            extracts.append(extract(part, asked))
     return extracts
 
 
@@ -202,4 +213,5 @@ def _naming(file: str) -> Iterator[None]:
     except InputError as error:
         if not file:
             raise
-        raise type(error)(f"{error} This is in {file}.") from None
+        error.args = (f"{error} This is in {file}.", *error.args[1:])
+        raise

@@ -6,7 +6,7 @@ from toruscast.circular.angles import ANGLE_NAMES
 from toruscast.data.conventions import MARINE_LABELS
 from toruscast.errors import InputError
 from toruscast.io import Loaded, Quality
-from toruscast.io.positions import Position, grid_point
+from toruscast.io.positions import Position, grid_point, position_at
 from toruscast.io.tables.stations import same_station
 from toruscast_service.datasets.contradictions import OtherDataError
 from toruscast_service.datasets.storage import Dataset
@@ -39,7 +39,7 @@ def read_alike(feeds: Sequence[Quality], read: Callable[[Quality], Loaded]) -> L
         except InputError as refusal:
             refusals.append(refusal)
             continue
-        if len(feeds) == 1 or "time" not in loaded.quality.columns:
+        if len(feeds) == 1 or loaded.quality.export or "time" not in loaded.quality.columns:
             return loaded
         if _layout(loaded.quality) == _layout(feed):
             return loaded
@@ -49,8 +49,16 @@ def read_alike(feeds: Sequence[Quality], read: Callable[[Quality], Loaded]) -> L
     return read(related(feeds, readings[0].quality)[0])
 
 
-def require_same_station(feeds: Sequence[Quality], sent: Quality) -> None:
+def require_same_station(dataset: Dataset, sent: Quality) -> None:
     """Refuse rows whose station or position is not that of a feed, where both state one."""
+    feeds, latitude, longitude = dataset.feeds, dataset.data.latitude, dataset.longitude
+    # An export has the position that the dataset was given, which may not be that of its files.
+    if (
+        sent.export
+        and sent.position
+        and sent.position == position_at(latitude or 0, longitude or 0)
+    ):
+        sent = sent.model_copy(update={"position": None})
     differences = [
         _difference(feed, sent)
         for feed in related(feeds, sent)
@@ -88,6 +96,7 @@ def fed_by(dataset: Dataset, sent: Loaded, *, is_file: bool, forced: bool) -> Da
 
     A forced file takes the place of its kind, so that the next one like it passes.
     """
+    is_file = is_file and not sent.quality.export
     gained = _directions(sent.quality) - {*dataset.data.measured}
     others = [feed for feed in dataset.feeds if _layout(feed) != _layout(sent.quality)]
     if is_file and forced:

@@ -5,20 +5,23 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from toruscast.circular.angles import ANGLE_NAMES
-from toruscast.data.observations import as_instant
+from toruscast.data.guidance import Guidance
 from toruscast.io import GuidanceOptions
+from toruscast.io.exports import Place, runs_table
+from toruscast.io.writing import OutputTable
 from toruscast.records import UtcTime
 from toruscast_service.datasets import revisions, sent_runs
 from toruscast_service.datasets.schemas import EditedDataset, StoredRuns
 from toruscast_service.datasets.sources import Source
-from toruscast_service.datasets.storage import DATASETS
+from toruscast_service.datasets.storage import DATASETS, Dataset
 from toruscast_service.datasets.uploads import GuidanceUploadForm
 from toruscast_service.http import examples
 from toruscast_service.http.bodies import documented_body, read_body
 from toruscast_service.http.offload import LIGHT_ROWS
 from toruscast_service.http.responses import json_response
 from toruscast_service.http.services import Using
-from toruscast_service.schemas.common import NAME_PATTERN, PeriodInUnits
+from toruscast_service.http.tables import TABLES, table_format, table_response
+from toruscast_service.schemas.common import NAME_PATTERN, Period, PeriodTable
 from toruscast_service.schemas.inputs import GuidanceColumns
 from toruscast_service.schemas.outputs import directions_out, only, to_json
 from toruscast_service.storage import chunks
@@ -56,18 +59,27 @@ async def upload_guidance(
     return await revisions.add_runs(services, dataset_id, source, sent)
 
 
-@router.get("/v1/datasets/{dataset_id}/guidance/{source}", response_model=StoredRuns)
+@router.get(
+    "/v1/datasets/{dataset_id}/guidance/{source}", response_model=StoredRuns, responses=TABLES
+)
 async def get_guidance(
-    dataset_id: str, source: str, services: Using, query: Annotated[PeriodInUnits, Query()]
+    dataset_id: str,
+    source: str,
+    request: Request,
+    services: Using,
+    query: Annotated[PeriodTable, Query()],
 ) -> Response:
     """The runs issued from `start` up to `end`, as "coming from". A hindcast goes by valid time."""
 
-    async def read() -> tuple[Source, dict[str, bytes]]:
+    async def read() -> tuple[Dataset, Source, dict[str, bytes]]:
         dataset = await DATASETS.get(services.store, dataset_id)
         runs = dataset.source(source).issued_between(query.start, query.end)
-        return runs, await chunks.fetch(services.store, runs.chunk_ids)
+        return dataset, runs, await chunks.fetch(services.store, runs.chunk_ids)
 
-    runs, contents = await services.store.retrying(read)
+    dataset, runs, contents = await services.store.retrying(read)
+    if wanted := table_format(request):
+        name, place = f"{dataset.name or dataset.id}-{source}", dataset.place
+        return await table_response(services, wanted, name, _tabulate, runs, contents, query, place)
     light = runs.rows <= LIGHT_ROWS
     return json_response(await services.offload.run(_render, runs, contents, query, light=light))
 
@@ -80,13 +92,20 @@ async def delete_guidance(
     await revisions.remove_runs(services, dataset_id, source, before)
 
 
-def _render(source: Source, contents: dict[str, bytes], query: PeriodInUnits) -> bytes:
+def _within(source: Source, contents: dict[str, bytes], period: Period) -> Guidance:
     runs = source.unpack(contents)
-    first, last = (
-        order_of(runs).searchsorted(as_instant(moment)) if moment else None
-        for moment in (query.start, query.end)
-    )
-    runs = runs.take(slice(first, last))
+    return runs.take(period.holds(order_of(runs)))
+
+
+def _tabulate(
+    source: Source, contents: dict[str, bytes], query: PeriodTable, place: Place
+) -> OutputTable:
+    runs = _within(source, contents, query)
+    return runs_table(runs, query.units, place, hindcast=source.hindcast, delay=source.delay)
+
+
+def _render(source: Source, contents: dict[str, bytes], query: PeriodTable) -> bytes:
+    runs = _within(source, contents, query)
     given = [name for name in ANGLE_NAMES if runs.angles.having([name]).any()]
     return to_json(
         {

@@ -5,19 +5,22 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName
-from toruscast.data.observations import Pairs, as_instant
+from toruscast.data.observations import Data, Pairs, Series
 from toruscast.io import ReadOptions
+from toruscast.io.exports import Place, observations_table
+from toruscast.io.writing import OutputTable
 from toruscast_service.datasets import revisions, sent_rows
 from toruscast_service.datasets.schemas import Append, AppendOptions, Corrections, EditedDataset
-from toruscast_service.datasets.storage import DATASETS
+from toruscast_service.datasets.storage import DATASETS, Dataset
 from toruscast_service.datasets.uploads import AppendUploadForm
 from toruscast_service.http import examples
 from toruscast_service.http.bodies import documented_body, read_body
 from toruscast_service.http.offload import LIGHT_ROWS
 from toruscast_service.http.responses import json_response
 from toruscast_service.http.services import Using
+from toruscast_service.http.tables import TABLES, limit_export, table_format, table_response
 from toruscast_service.schemas.columns import PairColumns, SeriesColumns
-from toruscast_service.schemas.common import PeriodInUnits
+from toruscast_service.schemas.common import Period, PeriodTable
 from toruscast_service.schemas.outputs import (
     described,
     directions_out,
@@ -33,24 +36,32 @@ router = APIRouter(tags=["datasets"])
 AppendQuery = Annotated[AppendOptions, Query()]
 
 
-@router.get("/v1/datasets/{dataset_id}/observations", response_model=SeriesColumns | PairColumns)
+@router.get(
+    "/v1/datasets/{dataset_id}/observations",
+    response_model=SeriesColumns | PairColumns,
+    responses=TABLES,
+)
 async def get_observations(
-    dataset_id: str, services: Using, query: Annotated[PeriodInUnits, Query()]
+    dataset_id: str, request: Request, services: Using, query: Annotated[PeriodTable, Query()]
 ) -> Response:
     """The rows from `start` up to `end`, oldest first, as "coming from"."""
+    wanted = table_format(request)
 
-    async def read() -> tuple[Packed, tuple[AngleName, ...]]:
+    async def read() -> tuple[Dataset, Packed]:
         dataset = await DATASETS.get(services.store, dataset_id)
         if query.start or query.end:
             dataset.data.require_series("`start` and `end` need")
         period = dataset.data.between(query.start, query.end)
-        return await snapshots.fetch(services.store, period), dataset.data.measured
+        limit_export(period.rows if wanted else 0)
+        return dataset, await snapshots.fetch(services.store, period)
 
-    packed, measured = await services.store.retrying(read)
+    dataset, packed = await services.store.retrying(read)
+    asked = (packed, dataset.data.measured or ANGLE_NAMES, query)
+    if wanted:
+        name = f"{dataset.name or dataset.id}-observations"
+        return await table_response(services, wanted, name, _tabulate, *asked, dataset.place)
     light = packed.snapshot.rows <= LIGHT_ROWS
-    return json_response(
-        await services.offload.run(_render, packed, measured or ANGLE_NAMES, query, light=light)
-    )
+    return json_response(await services.offload.run(_render, *asked, light=light))
 
 
 @router.post(
@@ -91,15 +102,23 @@ async def correct_observations(dataset_id: str, request: Request, services: Usin
     return await revisions.correct(services, dataset_id, rows)
 
 
-def _render(packed: Packed, measured: tuple[AngleName, ...], query: PeriodInUnits) -> bytes:
-    data, units = packed.unpack(), query.units
+def _within(packed: Packed, period: Period) -> Data:
+    data = packed.unpack()
+    return data.take(period.holds(data.time)) if isinstance(data, Series) else data
+
+
+def _tabulate(
+    packed: Packed, measured: tuple[AngleName, ...], query: PeriodTable, place: Place
+) -> OutputTable:
+    return observations_table(_within(packed, query), query.units, measured, place)
+
+
+def _render(packed: Packed, measured: tuple[AngleName, ...], query: PeriodTable) -> bytes:
+    data, units = _within(packed, query), query.units
     about = {"units": units} | described(packed.snapshot.labels)
     if isinstance(data, Pairs):
         x, y = directions_out(data.x, units), directions_out(data.y, units)
         return to_json({"units": units, "labels": about["labels"], "x": x, "y": y})
-    series = data.between(
-        *(as_instant(moment) if moment else None for moment in (query.start, query.end))
-    )
-    series = with_angle_units(series, dict.fromkeys(series.angle_units, units))
+    series = with_angle_units(data, dict.fromkeys(data.angle_units, units))
     columns = {"time": series.time, **only(measured, directions_out(series.angles, units))}
-    return to_json(about | columns | {"covariates": series.covariates})
+    return to_json(about | columns | {"covariates": series.covariates, "latitude": series.latitude})

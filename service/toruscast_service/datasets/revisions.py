@@ -36,7 +36,7 @@ async def append(
         before = after = await DATASETS.get(transaction, dataset_id)
         for part in sent.parts:
             if not options.overwrite:
-                feeds.require_same_station(after.feeds, part.quality)
+                feeds.require_same_station(after, part.quality)
             after = feeds.fed_by(after, part, is_file=sent.is_file, forced=options.overwrite)
         if sent.angle_units.keys() - after.data.angle_units.keys():
             units = {"angle_units": sent.angle_units | after.data.angle_units}

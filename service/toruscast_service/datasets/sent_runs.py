@@ -39,6 +39,10 @@ def read_files(files: list[Path | bytes], given: GuidanceOptions, source: Source
     directions: dict[AngleName, Direction] = {
         name: quality.columns[name].direction or "from" for name in _layout(quality)
     }
+    if quality.export:
+        # It is "coming from" whatever the source's feed is, so it teaches nothing of that.
+        delay = quality.export.delay if source.delay is None else None
+        return SentRuns(guidance, delay if given.delay is None else given.delay, {}, quality)
     stated = {
         f"{name}_direction": "to" if applied == "to" else getattr(options, f"{name}_direction")
         for name, applied in directions.items()
@@ -60,7 +64,10 @@ def _read_alike(
         kept = {name: value for name, value in remembered.items() if name not in replaced}
         delay = {} if given.hindcast else {"delay": source.delay}
         options = GuidanceOptions(**kept | delay | stated)
-        return read_guidance(files, options), options
+        loaded = read_guidance(files, options)
+        if loaded.quality.export and options != given:
+            return read_guidance(files, given), given
+        return loaded, options
 
     earlier = source.feed.options if source.feed else {}
     place = {name: earlier[name] for name in _FOR_ANY_LAYOUT if name in earlier}
@@ -68,7 +75,10 @@ def _read_alike(
         return read(place)
     try:
         alike = read(earlier)
-        if _layout(alike[0].quality).items() & _layout(source.feed).items():
+        if (
+            alike[0].quality.export
+            or _layout(alike[0].quality).items() & _layout(source.feed).items()
+        ):
             return alike
         afresh = read(place)
     except InputError as refusal:
@@ -76,6 +86,8 @@ def _read_alike(
             afresh = read(place)
         except InputError:
             raise refusal from None
+        if afresh[0].quality.export:
+            return afresh
         if _layout(afresh[0].quality) == _layout(source.feed):
             raise
     if zone := earlier.get("timezone"):

@@ -87,7 +87,7 @@ def add_runs(
         "directions": Directions.model_validate(
             dict([*source.directions, *sent.directions.items()])
         ),
-        "feed": sent.feed or source.feed,
+        "feed": sent.feed if sent.feed and not sent.feed.export else source.feed,
     }
     # The same runs again must not be cut anew, or they would count as a change.
     if counts.added or counts.changed or (merged.known != stored.known).any():

@@ -11,6 +11,7 @@ from toruscast.data.guidance import MAX_SOURCES
 from toruscast.data.limits import limit_covariates, limit_guidance, limit_rows
 from toruscast.errors import TooLargeError
 from toruscast.io import Quality
+from toruscast.io.exports import Place
 from toruscast.io.positions import place_of
 from toruscast_service.datasets.chunk_edits import ChunkEdit
 from toruscast_service.datasets.schemas import DatasetView
@@ -70,6 +71,16 @@ class Dataset(Stored):
         limit_guidance(source.rows, source.runs)
         return self.changed(guidance=guidance, revision=self.revision + changed)
 
+    @property
+    def place(self) -> Place:
+        """What an export says of the station."""
+        return {
+            "station": _as_label(self.feeds[0].station),
+            "station_name": self.name,
+            "latitude": self.data.latitude,
+            "longitude": self.longitude,
+        }
+
     def with_details(self, details: Mapping[str, Any]) -> "Dataset":
         """With these fields of `DatasetDetails` changed."""
         own = {name: value for name, value in details.items() if name != "latitude"}
@@ -113,13 +124,17 @@ def record_key(name: str, dataset_id: str) -> str:
 def new(packed: Packed, quality: Quality, ttl: timedelta | None = None) -> Dataset:
     covariates = tables.covariates_in(packed.chunks)
     return Dataset(
-        name=quality.station and re.sub(r"[\x00-\x1f\x7f]", " ", quality.station[:80]),
+        name=quality.export.name if quality.export else _as_label(quality.station),
         longitude=place_of(quality.position, quality.options, quality.notes)[1],
         data=packed.snapshot,
         covariates=covariates,
         quality=quality,
         expires_at=expiry(ttl),
     )
+
+
+def _as_label(text: str | None) -> str | None:
+    return text and re.sub(r"[\x00-\x1f\x7f]", " ", text[:80])
 
 
 def create(transaction: Transaction, dataset: Dataset, chunks: Mapping[str, bytes]) -> None:

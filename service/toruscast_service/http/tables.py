@@ -1,10 +1,13 @@
 """Answer a table as CSV, Parquet or NetCDF, where a request asks for one in place of JSON."""
 
 import re
-from collections.abc import Callable
-from typing import Any, TypeVarTuple
+from collections.abc import Callable, Iterator
+from tempfile import TemporaryFile
+from typing import IO, Any, TypeVarTuple
 
 from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
 
 from toruscast.errors import TooLargeError
 from toruscast.io.writing import OutputTable, TableFormat, write_table
@@ -12,7 +15,9 @@ from toruscast_service.http.services import Services
 
 Args = TypeVarTuple("Args")
 
-MAX_EXPORTED_ROWS = 4_000_000
+MAX_EXPORTED_ROWS = 2_100_000
+MAX_EXPORTED_BYTES = 256 * 2**20
+_BLOCK_BYTES = 2**20
 
 _MEDIA_TYPES: dict[TableFormat, str] = {
     "csv": "text/csv",
@@ -77,10 +82,28 @@ async def table_response(
         "Content-Disposition": f'attachment; filename="{stem}.{_ENDINGS[format]}"',
         "Vary": "Accept",
     }
-    return Response(content, headers=headers, media_type=_MEDIA_TYPES[format])
+    if len(content) <= _BLOCK_BYTES:
+        return Response(content, headers=headers, media_type=_MEDIA_TYPES[format])
+    # A slow download waits on disk, in a file that has no name and goes when it is dropped.
+    file = TemporaryFile()  # noqa: SIM115
+    await run_in_threadpool(file.write, content)
+    file.seek(0)
+    headers["Content-Length"] = str(len(content))
+    return StreamingResponse(_blocks(file), headers=headers, media_type=_MEDIA_TYPES[format])
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
 
 
 def _written(
     format: TableFormat, tabulate: Callable[[*Args], OutputTable], args: tuple[*Args]
 ) -> bytes:
-    return write_table(tabulate(*args), format)
+    content = write_table(tabulate(*args), format)
+    if len(content) > MAX_EXPORTED_BYTES:
+        raise TooLargeError(
+            f"This file would be over {MAX_EXPORTED_BYTES >> 20} MB; ask for Parquet, which is "
+            "smaller, or for a shorter period with `start` and `end`."
+        )
+    return content

@@ -104,6 +104,8 @@ class SeriesColumns(DirectionColumns, _Table, StatedDirections):
 
 def require_stated_directions(loaded: Loaded, options: ReadOptions, remembered: Directions) -> None:
     """A file states its convention by an option, or by saying "going to" itself."""
+    if loaded.quality.export:
+        return
     stated = {
         f"{name}_direction": "to" if applied == "to" else getattr(options, f"{name}_direction")
         for name, applied in loaded.directions

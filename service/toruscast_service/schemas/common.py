@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from typing import Annotated, Generic, Literal, TypeVar
 
+import numpy as np
 from pydantic import AfterValidator, Field
 
-from toruscast.circular.angles import AngleName, Units
+from toruscast.circular.angles import AngleName, Mask, Units
 from toruscast.data.conventions import Direction, Directions, resolve_directions
+from toruscast.data.observations import Times, as_instant
 from toruscast.io.positions import degrees_east
 from toruscast.models.options import Span
 from toruscast.records import Number, Record, UtcTime
@@ -47,6 +49,15 @@ class Period(Record):
     start: UtcTime | None = None
     end: UtcTime | None = None
     """Up to, but not including, this time."""
+
+    def holds(self, times: Times) -> Mask:
+        """Which of these times lie in the period."""
+        inside = np.ones(len(times), dtype=bool)
+        if self.start:
+            inside &= times >= as_instant(self.start)
+        if self.end:
+            inside &= times < as_instant(self.end)
+        return inside
 
 
 class PeriodInUnits(Period):

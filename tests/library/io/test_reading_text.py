@@ -338,7 +338,7 @@ def test_a_file_that_cannot_be_read_safely_is_refused_with_its_cause(lines, opti
 
 
 @pytest.mark.parametrize(
-    "options", [{"latitude": 1}, {"theta": "a", "wind_u": "b"}, {"x_phi": "a", "time": "b"}]
+    "options", [{"longitude": 1}, {"theta": "a", "wind_u": "b"}, {"x_phi": "a", "time": "b"}]
 )
 def test_options_that_contradict_each_other_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):

@@ -3,6 +3,7 @@
 import re
 
 from toruscast.errors import InputError
+from toruscast.io.exports import with_facts_of_columns
 from toruscast.io.formats.archives import ZIP
 from toruscast.io.options import ReadOptions
 from toruscast.io.tables.table import Table
@@ -20,11 +21,11 @@ def tables_in(content: bytes, options: ReadOptions, *, runs: bool = False) -> li
     if content.startswith(ZIP):
         from toruscast.io.formats.workbook import workbook_table
 
-        return [workbook_table(content, options)]
+        return [with_facts_of_columns(workbook_table(content, options), is_text=True)]
     if content.startswith(b"PAR1"):
         from toruscast.io.formats.parquet import parquet_table
 
-        return [parquet_table(content)]
+        return [with_facts_of_columns(parquet_table(content))]
     if _JSON.match(content):
         from toruscast.io.formats.json_tables import json_tables
 
@@ -40,4 +41,4 @@ def tables_in(content: bytes, options: ReadOptions, *, runs: bool = False) -> li
         return grib_tables(content, options)
     from toruscast.io.formats.text import text_table
 
-    return [text_table(content, options)]
+    return [with_facts_of_columns(text_table(content, options), is_text=True)]

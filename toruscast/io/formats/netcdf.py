@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from toruscast.circular.angles import Floats
 from toruscast.data.limits import limit_rows, limit_unpacked
 from toruscast.errors import InputError
+from toruscast.io.exports import exported, is_export
 from toruscast.io.formats.damage import blaming_the_file
 from toruscast.io.formats.grids import fixed_position, nearest_point
 from toruscast.io.options import ReadOptions
@@ -32,7 +33,7 @@ from toruscast.io.tables.headings import (
     meaning,
 )
 from toruscast.io.tables.stations import choose_station
-from toruscast.io.tables.table import Body, Cells, Table
+from toruscast.io.tables.table import Body, Cells, Table, limit_columns
 from toruscast.io.times.dates import spelled_out
 
 _RUN_ROLES = ("issued", "lead")
@@ -51,6 +52,8 @@ def dataset_table(dataset: xr.Dataset, options: ReadOptions, *, runs: bool = Fal
 
     With `runs`, there is a row for each run and step.
     """
+    if is_export(dataset.attrs) and len(dataset.sizes) == 1:
+        return _exported_table(dataset)
     headings = in_context(
         [
             _heading(i, str(name), variable, runs)
@@ -97,6 +100,25 @@ def dataset_table(dataset: xr.Dataset, options: ReadOptions, *, runs: bool = Fal
     ]
     steps = {dim: n for dim, n in dataset.sizes.items() if dim in along} if runs else None
     return Table(headings, partial(_read, dataset, names, options, steps), facts)
+
+
+def _exported_table(dataset: xr.Dataset) -> Table:
+    columns = [(name, each) for name, each in dataset.variables.items() if each.ndim]
+    scalars = {
+        str(name): each.values.item() for name, each in dataset.variables.items() if not each.ndim
+    }
+    limit_columns(len(columns))
+    limit_rows(rows := math.prod(dataset.sizes.values()))
+
+    def read(wanted: Sequence[Heading]) -> Body:
+        limit_unpacked(sum(_unpacked_bytes(dataset[columns[c.position][0]]) for c in wanted))
+        with blaming_the_file("NetCDF file"):
+            cells = {c.position: _as_cells(columns[c.position][1], c.name) for c in wanted}
+        return Body(cells, "index", np.arange(rows))
+
+    names = (str(each.attrs.get("column_name", name)) for name, each in columns)
+    headings = [heading(position, name) for position, name in enumerate(names)]
+    return exported(Table(headings, read), dataset.attrs | scalars)
 
 
 def _remarks_on_going_to(variable: xr.Variable) -> str:

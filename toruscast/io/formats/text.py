@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,11 +14,13 @@ from numpy.typing import NDArray
 
 from toruscast.data.limits import HEAD_ROWS, limit_rows, limit_unpacked
 from toruscast.errors import InputError
+from toruscast.io.exports import is_export
 from toruscast.io.formats import ndbc
 from toruscast.io.formats.ragged_lines import SPACES, check_shapes
 from toruscast.io.options import ReadOptions
+from toruscast.io.tables.facts import Facts
 from toruscast.io.tables.header import Header, find_header, lone_header
-from toruscast.io.tables.headings import Heading, called
+from toruscast.io.tables.headings import Heading, called, heading
 from toruscast.io.tables.table import MISSING_MARKS, Body, Cells, Table
 from toruscast.io.times.clocks import DIGIT_CLOCK
 from toruscast.io.times.utc import PLAIN_ISO, cast_plain_iso
@@ -65,6 +68,13 @@ def _layout(lines: list[str], options: ReadOptions) -> tuple[str, Header]:
     """The separator under which a header is found, and most of its names are known."""
     layouts: list[tuple[str, Header]] = []
     text = "".join(lines)
+    if is_export(lines[0]) and is_export(names := next(csv.reader(lines[:1]))):
+        first = next(csv.reader(lines[1:2]), [])
+        examples = zip(names, [*first, *[""] * len(names)], strict=False)
+        headings = [
+            replace(heading(i, name), example=cell) for i, (name, cell) in enumerate(examples)
+        ]
+        return ",", Header(len(names), headings, 1, Facts())
     if (header := lone_header(lines[0], options)) and not any(
         separator in line.strip() for line in lines[1:] for separator in _SEPARATORS
     ):

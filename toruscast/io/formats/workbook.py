@@ -12,7 +12,7 @@ import pandas as pd
 from toruscast.data.limits import HEAD_ROWS
 from toruscast.errors import InputError, TooLargeError
 from toruscast.io.formats.damage import blaming_the_file
-from toruscast.io.options import ReadOptions
+from toruscast.io.options import ChoiceError, ReadOptions
 from toruscast.io.tables.header import Header, find_header, is_comment
 from toruscast.io.tables.headings import Heading
 from toruscast.io.tables.table import MAX_CELLS, MISSING_MARKS, Body, Table
@@ -85,8 +85,8 @@ def _data_sheet(sheets: dict[str, pd.DataFrame], options: ReadOptions) -> tuple[
     enough = min(3, max(header.known for header in headers.values()))
     names = [name for name, header in headers.items() if header.known >= enough]
     if len(names) > 1:
-        raise InputError(
-            f"sheet: several sheets hold data; set sheet to one of {', '.join(names)}."
+        raise ChoiceError(
+            f"sheet: several sheets hold data; set sheet to one of {', '.join(names)}.", names
         )
     return names[0], headers[names[0]]
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
+from toruscast.circular.angles import Floats
 from toruscast.data.guidance import ALWAYS, DEFAULT_DELAY, Guidance, run_keys, split_run_keys
 from toruscast.data.limits import MAX_DELAY, MAX_RUN_LEAD, limit_guidance
 from toruscast.data.observations import Times, as_datetime, as_instant
@@ -23,6 +24,9 @@ from toruscast.io.columns import Column
 from toruscast.io.quality import TELLING_ROWS, LoadedGuidance, radians_as_degrees
 from toruscast.io.times.utc import CLOCK_SKEW
 
+KNOWN = "\0known"
+"""An export's column of the Unix time from which each run is known. No covariate has this name."""
+
 
 def assemble_guidance(
     issued: Times | None,
@@ -39,9 +43,14 @@ def assemble_guidance(
         raise InputError("valid: there are no rows; send a row for each run and valid time.")
     arrived, undated = _instant(arrival), issued is None
     issued = _issue_times(issued, valid, delay, hindcast, arrived)
+    # A run that came without an issue time counts as issued on arrival, after its first steps.
+    if not (undated or account.export):
+        _require_valid_after_issue(issued, valid)
     runs = np.unique(issued)
     keys, columns, conflicts = in_time_order(
-        run_keys(issued, valid, runs), without_still_rows(columns), account
+        run_keys(issued, valid, runs),
+        dict(columns) if account.export else without_still_rows(columns),
+        account,
     )
     limit_guidance(len(keys), len(runs))
     if conflicts_abound(conflicts, len(keys)):
@@ -51,6 +60,8 @@ def assemble_guidance(
         )
     issued, valid = split_run_keys(keys, runs)
     known = issued if undated else _known(issued, delay, arrived)
+    if stated := columns.pop(KNOWN, None):
+        known = _as_stated(stated.values, issued, known)
     guidance = Guidance(issued, known, valid, *as_arrays(columns, len(keys)), delay is not None)
     angles, _ = split(columns)
     counts = {name: np.count_nonzero(~np.isnan(c.values)) for name, c in angles.items()}
@@ -100,7 +111,11 @@ def _issue_times(
                 "a reanalysis."
             )
         return np.full(len(valid), arrival)
-    _require_issued_in_time(issued, valid, arrival)
+    if issued.max() > arrival + CLOCK_SKEW:
+        raise InputError(
+            f"issued: {issued.max()} is in the future; give the time at which the run started, "
+            "and check the timezone."
+        )
     return issued
 
 
@@ -109,6 +124,14 @@ def _known(issued: Times, delay: timedelta | None, arrival: np.datetime64) -> Ti
         return issued + np.timedelta64(delay, "s")
     latest: Times = issued + np.timedelta64(DEFAULT_DELAY, "s")
     known: Times = np.minimum(latest, np.where(issued > arrival, issued, arrival))
+    return known
+
+
+def _as_stated(seconds: Floats, issued: Times, otherwise: Times) -> Times:
+    """Each run is known once all its rows are, and never before its issue."""
+    stated = np.where(np.isnan(seconds), otherwise.view(np.int64), seconds).astype(np.int64)
+    _, firsts, run = np.unique(issued, return_index=True, return_inverse=True)
+    known: Times = np.maximum(np.maximum.reduceat(stated, firsts)[run].view(issued.dtype), issued)
     return known
 
 
@@ -121,12 +144,7 @@ def _require_within_reach(start: Times, valid: Times) -> None:
         )
 
 
-def _require_issued_in_time(issued: Times, valid: Times, arrival: np.datetime64) -> None:
-    if issued.max() > arrival + CLOCK_SKEW:
-        raise InputError(
-            f"issued: {issued.max()} is in the future; give the time at which the run started, "
-            "and check the timezone."
-        )
+def _require_valid_after_issue(issued: Times, valid: Times) -> None:
     if (early := valid < issued).any():
         row = int(early.argmax())
         raise InputError(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from toruscast.errors import InputError
-from toruscast.io.options import GuidanceOptions
+from toruscast.io.options import ChoiceError, GuidanceOptions
 from toruscast.io.tables.headings import (
     STANDARD_WIND_HEIGHT,
     TIME_ROLES,
@@ -130,9 +130,10 @@ def choose_model(models: Sequence[str], wanted: str | None) -> str:
     if not models:
         raise InputError("model: the file names no models; leave it out.")
     cause = f"there is no {wanted!r}" if wanted else "the file holds several models"
-    raise InputError(
+    raise ChoiceError(
         f"model: {cause}; set model to one of {', '.join(models[:40])}, and send each as a source "
-        "of its own."
+        "of its own.",
+        models,
     )
 
 

@@ -15,8 +15,8 @@ from toruscast.data.names import is_direction_name
 from toruscast.data.observations import Times
 from toruscast.errors import InputError
 from toruscast.io.assembly import Account
-from toruscast.io.columns import ColumnUse
-from toruscast.io.guidance.assembly import assemble_guidance
+from toruscast.io.columns import Column, ColumnUse
+from toruscast.io.guidance.assembly import KNOWN, assemble_guidance
 from toruscast.io.guidance.selection import RunColumns, choose_model, run_columns
 from toruscast.io.options import GuidanceOptions
 from toruscast.io.quality import LoadedGuidance
@@ -26,7 +26,7 @@ from toruscast.io.series.precedent import Request
 from toruscast.io.series.rows import Rows
 from toruscast.io.series.selection import select_series
 from toruscast.io.tables.cells import numbers, texts
-from toruscast.io.tables.headings import Heading
+from toruscast.io.tables.headings import Heading, best_matches
 from toruscast.io.tables.table import Cells, Table
 from toruscast.io.times.dates import after
 from toruscast.io.times.utc import parse_iso, to_utc
@@ -49,7 +49,9 @@ def extract_runs(
         selection = select_series(columns.others, request, timed=columns.has_valid)
     if not selection.measured:
         return Extract({}, reader.account, unread=table.headings)
-    rows = _with_whole_issue_times(reader.station_rows(selection, columns.wanted), columns)
+    known = best_matches(table.headings, "known")
+    rows = reader.station_rows(selection, [*columns.wanted, *known])
+    rows = _with_whole_issue_times(rows, columns)
     rows = _of_the_model(rows, columns, options)
     if columns.has_valid:
         with _about("valid"):
@@ -68,7 +70,12 @@ def extract_runs(
     # A point forecast starts at midnight or on the hour, whenever its run was made.
     if "issued" in rows.times and not columns.issued and (table.facts.zone or not stated):
         rows = _from_the_issue_time(rows, reader.account)
+    if known and options.delay is None:
+        rows = reader.with_times(rows, "known", {"time": known[0]})
     extract = reader.extract(rows, selection, rows.times["valid"])
+    if "known" in rows.times:
+        seconds = rows.times["known"].view(np.int64).astype(float)
+        extract.columns[KNOWN] = Column.of(seconds, ColumnUse(name="known"))
     unread = [c for c in extract.unread if c in columns.others and is_direction_name(c.name)]
     issued = None if options.hindcast else rows.times.get("issued")
     return replace(extract, unread=unread, issued=issued)
@@ -87,7 +94,7 @@ def join_runs(
     whole = joined([_keyed(extract, runs) for extract in extracts], request)
     assert whole.time is not None
     issued, valid = (None, whole.time) if runs is None else split_run_keys(whole.time, runs)
-    if runs is not None and len(runs) > 1 and np.all(issued == valid):
+    if runs is not None and len(runs) > 1 and np.all(issued == valid) and not whole.account.export:
         raise InputError(
             "hindcast: each row is valid at its own issue time, so these are analyses and not "
             "forecasts; set hindcast, or set issued to the right column."
@@ -117,7 +124,8 @@ def _about(field: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(re.sub(r"^time(?=:)|(?<=set )time\b", field, str(error))) from None
+        error.args = (re.sub(r"^time(?=:)|(?<=set )time\b", field, str(error)), *error.args[1:])
+        raise
 
 
 def _with_whole_issue_times(rows: Rows, columns: RunColumns) -> Rows:

@@ -31,7 +31,7 @@ from toruscast.io.tables.cells import as_array, mostly_numbers
 from toruscast.io.tables.flags import flags_of
 from toruscast.io.tables.headings import Heading, best_matches
 from toruscast.io.tables.table import Table
-from toruscast.io.times.row_times import RowTimes, TimeStyle, row_times, written_offsets
+from toruscast.io.times.row_times import RowTimes, TimeStyle, row_times, says_utc, written_offsets
 from toruscast.io.times.utc import refuse_subsecond_steps, to_utc, zone_named
 
 # More rows than this without a readable time is a misunderstanding, and not a few bad rows.
@@ -77,7 +77,9 @@ class TableReader:
 
     def __init__(self, table: Table, request: Request) -> None:
         self.table, self.request = table, request
-        self.account = Account(station=table.facts.station, position=table.facts.position)
+        self.account = Account(
+            station=table.facts.station, position=table.facts.position, export=table.export
+        )
         self._places = [column for column in table.headings if column.role in PLACE_ROLES]
         self._zones = best_matches(table.headings, "zone")
 
@@ -196,6 +198,8 @@ class TableReader:
         self.account.local_times = bool(asked or not earlier)
         if asked:
             return asked
+        if not earlier and not any(map(says_utc, times.used)):
+            self.account.assumed.add("timezone")
         use = request.earlier.columns.get("time")
         if not (use and use.name == written and request.earlier.options.timezone):
             notes += metadata_checks.check_zone(times, rows, self._zones, facts.title)

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from toruscast.circular.angles import ANGLE_NAMES, difference
+from toruscast.data.conventions import Described
 from toruscast.data.limits import limit_covariates, limit_rows
 from toruscast.data.observations import Times
 from toruscast.errors import InputError
@@ -31,10 +32,15 @@ def join(extracts: Sequence[Extract], request: Request) -> Loaded:
     """Series are merged by time, and a later table's value wins. Pairs follow one another."""
     whole = joined(extracts, request)
     if whole.time is None:
-        return assemble_pairs(whole.columns.values(), whole.account)
-    loaded = assemble_series(whole.time, whole.columns, whole.account, labels_of(whole.angles))
-    numbers = whole.row_numbers
-    return loaded if numbers is None else replace(loaded, sent=(numbers, whole.time))
+        loaded = assemble_pairs(whole.columns.values(), whole.account)
+    else:
+        loaded = assemble_series(whole.time, whole.columns, whole.account, labels_of(whole.angles))
+        if whole.row_numbers is not None:
+            loaded = replace(loaded, sent=(whole.row_numbers, whole.time))
+    if export := whole.account.export:
+        description = Described.of(export.labels, loaded.directions)
+        loaded = replace(loaded, data=replace(loaded.data, description=description))
+    return loaded
 
 
 def joined(extracts: Sequence[Extract], request: Request) -> Extract:
@@ -49,7 +55,8 @@ def joined(extracts: Sequence[Extract], request: Request) -> Extract:
     if not extracts:
         raise no_direction(unread)
     whole = extracts[0] if len(extracts) == 1 else _stacked(extracts)
-    whole.account.options = request.hints.as_given() | whole.account.options
+    given = request.options if whole.account.export else request.hints
+    whole.account.options = given.as_given() | whole.account.options
     if whole.angles:
         read = [name for name in ANGLE_NAMES if name in whole.angles]
         read += ["theta"] if "wind_u" in whole.angles else []
@@ -80,6 +87,8 @@ def _stacked(extracts: Sequence[Extract]) -> Extract:
         next((account.station for account in accounts if account.station), None),
         next((account.position for account in accounts if account.position), None),
         {name: value for account in accounts for name, value in account.options.items()},
+        assumed=set().union(*(account.assumed for account in accounts)),
+        export=accounts[-1].export if all(account.export for account in accounts) else None,
     )
     uses = [use for extract in extracts for use in extract.account.times.items()]
     account.times = dict(uses) | {name: use for name, use in uses[::-1] if use.units != "UTC"}

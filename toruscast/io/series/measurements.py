@@ -91,6 +91,8 @@ class Measurements:
         angle = cells.angle(column, units, self._direction(heading, role), self._negatives(heading))
         if self._is_stuck_at_zero(column, role):
             angle = angle.without(column.values == 0, "dead_sensor")
+        if self.table.export and unit.name == heading.remark:
+            return replace(angle, like_radians=None)
         if unit.name == units:
             return angle
         return replace(angle, use=angle.use.model_copy(update={"units": unit.name}))
@@ -98,6 +100,9 @@ class Measurements:
     def _further(self, name: str, heading: Heading) -> Column:
         """A covariate that the user asked for. A direction keeps the values that it was given."""
         column, stated = self._trusted(heading), stated_unit(heading.remark, "angle")
+        if self.table.export:
+            use = ColumnUse(name=name, units=heading.remark or None)
+            return replace(cells.bounded(column), use=use)
         is_named = heading.role in ANGLE_ROLES or is_direction_name(name)
         if is_no_angle(heading.remark) or not (is_named or (stated and may_be_direction(name))):
             return cells.other_covariate(column)
@@ -161,6 +166,7 @@ class Measurements:
                 return Unit("radians", 1)
         if not self.table.from_program:
             _refuse_codes(column, role)
+        self.account.assumed.add("units")
         return Unit("degrees", 1)
 
     def _direction(self, heading: Heading, role: str) -> Direction:
@@ -177,6 +183,8 @@ class Measurements:
             overruled = earlier.use_of(role, heading) and heading.direction == "from"
             stated = None if overruled else heading.direction
             resolve_directions(stated, stated, COMING_FROM.model_copy(update={name: "to"}))
+        if not (declared or heading.direction or role in earlier.columns):
+            self.account.assumed.add(f"{name}_direction")
         return declared or heading.direction or "from"
 
     def _negatives(self, heading: Heading) -> cells.Negatives:

@@ -98,7 +98,8 @@ def select_series(
         angles = {role: column for role, column in angles.items() if role == "phi"}
     if request.alone and not angles:
         raise no_direction(headings)
-    selection = Selection({}, _distinct(angles))
+    exported = {column.name: column for column in headings if column.role == "covariate"}
+    selection = Selection({}, _distinct(angles), exported)
     for role in COVARIATE_UNITS:
         _add_covariate(selection, role, headings, request)
     _add_further_covariates(selection, headings, request)

@@ -151,10 +151,14 @@ def measurement(column: Column, unit: Unit, role: str, *, signed: bool = False) 
     return scaled.without(fillers, "filler").without(bad, "out_of_range")
 
 
-def other_covariate(column: Column) -> Column:
+def bounded(column: Column) -> Column:
     low, high = ANY_COVARIATE_RANGE
     column = replace(column, values=column.values.copy())  # It may be a view of a user's frame.
-    column = column.without((column.values < low) | (column.values >= high), "out_of_range")
+    return column.without((column.values < low) | (column.values >= high), "out_of_range")
+
+
+def other_covariate(column: Column) -> Column:
+    column = bounded(column)
     return column.without(_apart(column.values, is_nines(column.values)), "filler")
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from toruscast.data.conventions import Direction
 from toruscast.errors import InputError
+from toruscast.io.options import ChoiceError
 from toruscast.io.tables.units import KNOWN_UNITS, is_no_angle, unit_words
 
 _DIR = "(from|to)?(dir|dirn|direction)(from|to|towards?)?"
@@ -328,9 +329,10 @@ def only(matches: Sequence[Heading], field: str, headings: Sequence[Heading]) ->
         raise InputError(
             f"{field}: {len(matches)} columns are named {matches[0].name!r}; rename all but one."
         )
-    raise InputError(
+    raise ChoiceError(
         f"{field}: several columns could be meant ({listed(matches)}); set {field} to one of "
-        f"them. The columns found are {listed(headings)}."
+        f"them. The columns found are {listed(headings)}.",
+        [column.name for column in matches],
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from toruscast.errors import InputError
+from toruscast.io.options import ChoiceError
 
 _MOST_LISTED = 20
 
@@ -23,4 +23,4 @@ def choose_station(stations: Sequence[str], wanted: str | None, column: str) -> 
             return station
     names = ", ".join(stations[:_MOST_LISTED]) + ("…" if len(stations) > _MOST_LISTED else "")
     cause = f"there is no {wanted!r} in {column}" if wanted else f"{column} holds several places"
-    raise InputError(f"station: {cause}; set station to one of {names}.")
+    raise ChoiceError(f"station: {cause}; set station to one of {names}.", stations)

@@ -9,6 +9,7 @@ from toruscast.circular.angles import Indices
 from toruscast.errors import TooLargeError
 from toruscast.io.columns import Mask
 from toruscast.io.positions import Position
+from toruscast.io.quality import Export
 from toruscast.io.tables.facts import Facts
 from toruscast.io.tables.headings import Heading, is_flag
 
@@ -48,6 +49,7 @@ class Table:
     facts: Facts = field(default_factory=Facts)
     from_program: bool = False
     """A program says NaN for a gap, so a small or negative number is what it seems."""
+    export: Export | None = None
 
     @cached_property
     def flags(self) -> list[Heading]:
