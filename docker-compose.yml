@@ -11,6 +11,7 @@ x-role: &role
   environment: &environment
     TORUSCAST_REDIS_URL: redis://redis:6379
     TORUSCAST_WORKERS: ${TORUSCAST_WORKERS:-2}
+    TORUSCAST_WEBHOOK_HOSTS: ${TORUSCAST_WEBHOOK_HOSTS:-}
   depends_on:
     redis:
       condition: service_healthy
@@ -55,6 +56,7 @@ services:
       TORUSCAST_WRITE_KEYS: ${TORUSCAST_WRITE_KEYS:-}
       TORUSCAST_READ_KEYS: ${TORUSCAST_READ_KEYS:-}
       TORUSCAST_ALLOWED_HOSTS: api,${TORUSCAST_ALLOWED_HOSTS:-}
+      TORUSCAST_CORS_ORIGINS: ${TORUSCAST_CORS_ORIGINS:-}
     ports:
       - ${TORUSCAST_PUBLISH:-127.0.0.1:8000}:8000
     networks: [default, store]
@@ -77,7 +79,8 @@ services:
   scheduler:
     <<: *role
     command: [toruscast, scheduler]
-    networks: [store]
+    # It sends the webhooks, so it needs a way out.
+    networks: [default, store]
     healthcheck:
       <<: *health
       test: [CMD, toruscast, health, scheduler]

@@ -46,6 +46,14 @@ def _as_browsers_send_it(origin: str) -> str:
     return named[1].removesuffix(":443" if named[1].startswith("https") else ":80")
 
 
+def _as_in_a_url(host: str) -> str:
+    written = f"[{host}]" if host.count(":") > 1 and "[" not in host else host
+    if not re.fullmatch(r"([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?", written.lower(), re.ASCII):
+        raise ValueError("name each host alone or with a port, as in desk.example.org:8443")
+    return written.lower()
+
+
+_Host = Annotated[str, AfterValidator(_as_in_a_url)]
 _Origin = Annotated[str, AfterValidator(_as_browsers_send_it)]
 _CommaSeparated = BeforeValidator(_split_on_commas)
 _Lifetime = Annotated[timedelta, Field(ge=timedelta(seconds=1), le=timedelta(days=36_600))]
@@ -63,7 +71,7 @@ class Settings(BaseSettings):
     keys_file: Path | None = None
     allowed_hosts: Annotated[tuple[str, ...], NoDecode, _CommaSeparated] = ()
     cors_origins: Annotated[tuple[_Origin, ...], NoDecode, _CommaSeparated] = ()
-    webhook_hosts: Annotated[tuple[str, ...], NoDecode, _CommaSeparated] = ()
+    webhook_hosts: Annotated[tuple[_Host, ...], NoDecode, _CommaSeparated] = ()
 
     workers: PositiveInt = _CORES
     max_body_size: ByteSize = ByteSize(128 * 2**20)

@@ -177,4 +177,4 @@ async def _finish(transaction: Transaction, step: Step, commit: Commit) -> None:
 
 
 async def _fail(transaction: Transaction, step: Step, reason: str) -> None:
-    jobs.end(transaction, step.job, "failed", error=reason)
+    await steps.stop(transaction, step.job, "failed", reason)

@@ -1,4 +1,4 @@
-"""The process that recovers lost work, starts due re-fits and removes what has expired.
+"""The process that recovers lost work, starts re-fits, sends webhooks and removes what has expired.
 
 Every action is a guarded transaction, so any number of schedulers may run at once.
 """
@@ -7,6 +7,7 @@ import asyncio
 import logging
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from redis import RedisError
@@ -24,6 +25,9 @@ from toruscast_service.storage import presence
 from toruscast_service.storage.broker import LANES
 from toruscast_service.storage.chores import Chore
 from toruscast_service.storage.connection import Store
+from toruscast_service.webhooks.outbox import BATCH
+from toruscast_service.webhooks.sending import Sender
+from toruscast_service.webhooks.storage import MAX_WEBHOOKS
 
 # After an outage, live workers get this long to renew their leases before they lose them.
 _GRACE_SECONDS = 3
@@ -36,6 +40,8 @@ async def run_scheduler(settings: Settings) -> None:
     stop = asyncio.Event()
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(stop_signal, stop.set)
+    # Host names are looked up in threads, and a slow look-up must keep no other waiting.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(2 * BATCH * MAX_WEBHOOKS))
     scheduler = _Scheduler(settings)
     tasks = [asyncio.create_task(scheduler.repeat(chore)) for chore in scheduler.chores]
     await stop.wait()
@@ -54,6 +60,7 @@ class _Scheduler:
         self.chores = (
             Chore(self._announce, presence.HEARTBEAT_SECONDS),
             Chore(self._recover_steps),
+            Chore(Sender(settings).start_what_is_due, 0.2),
             Chore(_expire),
             Chore(_start_refits),
             *dataset_chores.CHORES,

@@ -26,13 +26,14 @@ from toruscast_service.jobs import routers as jobs
 from toruscast_service.models import prediction_routes
 from toruscast_service.models import routers as models
 from toruscast_service.monitoring import routers as monitoring
+from toruscast_service.webhooks import routers as webhooks
 
 _DESCRIPTION = """Torus-to-torus regression: two angles in, two angles out.
 
 Data travels in columns, with `null` for a missing value. Angles come back in the request's units;
 model parameters are always radians. The data in the examples is made up."""
 
-_RESOURCES = (datasets, jobs, models, forecasters, console, monitoring)
+_RESOURCES = (datasets, jobs, models, forecasters, webhooks, console, monitoring)
 
 
 def create_app(services: Services, keyring: Keyring) -> ASGIApp:

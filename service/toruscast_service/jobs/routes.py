@@ -10,6 +10,7 @@ from toruscast_service.http.paging import Paging
 from toruscast_service.http.responses import json_response
 from toruscast_service.http.services import Using
 from toruscast_service.http.tables import TABLES, table_format, table_response
+from toruscast_service.jobs import steps
 from toruscast_service.jobs import storage as jobs
 from toruscast_service.jobs.backtest_rows import BacktestRows, as_json, as_table
 from toruscast_service.jobs.schemas import Ending, JobKind, JobSummary, JobView
@@ -70,7 +71,7 @@ async def get_backtest_forecasts(
 @router.post("/v1/jobs/{job_id}/cancel", response_model=JobView)
 async def cancel_job(job_id: str, services: Using, waiter: Waiting) -> Response:
     """Stop a job. One that has ended stays as it is."""
-    await services.store.transact(jobs.cancel, job_id)
+    await services.store.transact(steps.cancel, job_id)
     return await waiter.job(job_id)
 
 

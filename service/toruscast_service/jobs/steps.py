@@ -4,7 +4,9 @@ import secrets
 from dataclasses import dataclass
 
 from toruscast.records import Record
+from toruscast_service.forecasters.storage import refit_stopped
 from toruscast_service.jobs import storage as jobs
+from toruscast_service.jobs.schemas import Ending
 from toruscast_service.jobs.storage import JOBS, LEASES, Job, parts_key, steps_key, waiting_key
 from toruscast_service.storage.broker import Lane, queue_name
 from toruscast_service.storage.connection import Store
@@ -97,12 +99,24 @@ async def finished_parts(store: Store, step: Step) -> list[bytes]:
     return parts
 
 
+async def stop(transaction: Transaction, job: Job, ending: Ending, error: str | None) -> None:
+    """End a job with no result."""
+    jobs.end(transaction, job, ending, error=error)
+    await refit_stopped(transaction, job, ending, error)
+
+
+async def cancel(transaction: Transaction, job_id: str) -> None:
+    job = await JOBS.get(transaction, job_id)
+    if job.ending is None:
+        await stop(transaction, job, "cancelled", None)
+
+
 async def give_up(transaction: Transaction, step: Step, reason: str) -> None:
     """Put a step back in line, or fail its job once it has had all its tries."""
     job = step.job
     tries = int(await transaction.read("HGET", steps_key(job.id), f"tries:{step.index}") or 0)
     if tries >= transaction.store.settings.job_tries:
-        jobs.end(transaction, job, "failed", error=f"Gave up on try {tries}: {reason}.")
+        await stop(transaction, job, "failed", f"Gave up on try {tries}: {reason}.")
         return
     _let_go(transaction, step)
     transaction.write("HINCRBY", JOBS.key(job.id), "retries", 1)

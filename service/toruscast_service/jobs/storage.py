@@ -166,12 +166,6 @@ def end(
     events.emit(transaction, "job.ended", news, forecaster=forecaster)
 
 
-async def cancel(transaction: Transaction, job_id: str) -> None:
-    job = await JOBS.get(transaction, job_id)
-    if job.ending is None:
-        end(transaction, job, "cancelled")
-
-
 async def delete(transaction: Transaction, job_id: str) -> None:
     job = await JOBS.get(transaction, job_id)
     if job.ending is None:

@@ -20,6 +20,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _CONTENTION_SECONDS = 10
+_MEMORY_CACHE_SECONDS = 0.2
 
 
 def _lua(*names: str) -> str:
@@ -32,6 +33,7 @@ class Store:
         self.broker = Broker(settings)
         self.changes = Changes()
         self.redis = async_client(settings.redis_address, min(1024, open_file_limit() // 4))
+        self._memory, self._memory_read_at = (0, 0), float("-inf")
         self._scripts = {
             parts[-1]: self.redis.register_script(_lua("rights", *parts))
             for parts in (["outbox", "commit"], ["claim"], ["renew"])
@@ -55,12 +57,14 @@ class Store:
 
     async def has_room(self, room: Room) -> bool:
         """For a write that is left out, rather than refused, when memory is short."""
-        used, limit = await self.memory()
+        if time.monotonic() > self._memory_read_at + _MEMORY_CACHE_SECONDS:
+            self._memory, self._memory_read_at = await self.memory(), time.monotonic()
+        used, limit = self._memory
         return limit == 0 or used <= room.value * limit
 
-    async def due(self, timetable: str, until: float) -> list[str]:
+    async def due(self, timetable: str, until: float, limit: int = 500) -> list[str]:
         """The first members of a sorted set whose time has come: few, so that a tick is short."""
-        members = await self.command("ZRANGE", timetable, 0, until, "BYSCORE", "LIMIT", 0, 500)
+        members = await self.command("ZRANGE", timetable, 0, until, "BYSCORE", "LIMIT", 0, limit)
         return [member.decode() for member in members]
 
     async def transact(

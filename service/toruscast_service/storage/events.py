@@ -2,7 +2,6 @@
 
 from toruscast.records import Record
 from toruscast_service.schemas.events import Event, EventType, Notice
-from toruscast_service.storage.changes import CHANNEL
 from toruscast_service.storage.collection import new_id, utc_now
 from toruscast_service.storage.keys import key
 from toruscast_service.storage.transaction import Transaction
@@ -31,4 +30,4 @@ def emit(
     """
     event = new_event(event_type, data)
     audience = listeners_key(event_type), forecaster or ""
-    transaction.write("EVENT", *audience, event.id, event.model_dump_json(), CHANNEL)
+    transaction.write("EVENT", *audience, event.id, event.model_dump_json())
