@@ -57,12 +57,12 @@ def days(time: Times) -> Floats:
     return np.asarray(date2num(time))
 
 
-def mark_times(axes: Axes, when: Floats, *, most_ticks: int = 8) -> None:
+def mark_times(axes: Axes, when: Floats, *, most_ticks: int = 8, least_ticks: int = 2) -> None:
     """Lay these date numbers along the x axis."""
     margin = 0.02 * np.ptp(when) or 0.25
     axes.set_xlim(when.min() - margin, when.max() + margin)
     axis = axes.xaxis
-    locator = AutoDateLocator(tz=UTC, minticks=2, maxticks=most_ticks)
+    locator = AutoDateLocator(tz=UTC, minticks=least_ticks, maxticks=most_ticks)
     axis.set_major_locator(locator)
     # By the ticks' spacing, from years down to seconds; then for a tick that starts a larger unit.
     formats = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%H:%M:%S"]

@@ -62,10 +62,20 @@ class Canvas:
         if not all(isinstance(axes, Axes) and axes.name == "rectilinear" for axes in self._given):
             raise InputError("ax: give plain Matplotlib axes, such as plt.subplots() makes.")
 
-    def begin(self, title: str, guide: str, *, height: float, panels: int) -> None:
+    def begin(
+        self,
+        title: str,
+        guide: str,
+        *,
+        height: float,
+        panels: int,
+        width: float = WIDTH,
+        dpi: int = _DPI,
+    ) -> None:
+        self._width = width
         self._height, self._divided = height, len(self._given) == 1 < panels
         if self._own:
-            self.figure = _Figure((WIDTH, height), dpi=_DPI, facecolor="white")
+            self.figure = _Figure((width, height), dpi=dpi, facecolor="white")
             self.figure.set_layout_engine("none")
         elif len(self._given) in (1, panels):
             self.figure = cast("Figure", self._given[0].get_figure(root=True))
@@ -78,23 +88,36 @@ class Canvas:
         self.write(_MARGIN, 0.6, guide, size=9.5)
 
     def write(self, left: float, top: float, text: str, **style: Any) -> None:
-        if self._own:
+        if self._own and text:
             look: Style = _TEXT | style
             self.figure.text(*self._at(left, top), text, **look)
 
     def footnote(self, text: str) -> None:
         self.write(_MARGIN, self._height - 0.12, text, size=8.5)
 
-    def legend(self, *styles: Style) -> None:
+    def legend(self, *styles: Style, columns: int | None = None, top: float = 0.12) -> None:
         look: Style = {"frameon": False, "fontsize": 9.5, "labelcolor": INK, "handletextpad": 0.6}
         look |= {"handles": [_key(style) for style in styles], "columnspacing": 1.2}
         if self._own:
-            corner = self._at(WIDTH - 0.15, 0.3)
-            self.figure.legend(loc="center right", bbox_to_anchor=corner, ncols=len(styles), **look)
+            if self._width < WIDTH / 2:
+                look |= {
+                    "fontsize": 8.5,
+                    "handlelength": 1.2,
+                    "columnspacing": 0.8,
+                    "labelspacing": 0.2,
+                    "borderaxespad": 0,
+                }
+            corner, columns = self._at(self._width - 0.15, top), columns or len(styles)
+            key = self.figure.legend(
+                loc="upper right", bbox_to_anchor=corner, ncols=columns, **look
+            )
         elif self._divided:
-            self._given[0].legend(loc="upper center", ncols=len(styles), **look)
+            key = self._given[0].legend(loc="upper center", ncols=len(styles), **look)
         else:
-            self._given[0].legend(loc="upper right", **look | {"frameon": True, "fontsize": 8})
+            look |= {"frameon": True, "fontsize": 8}
+            key = self._given[0].legend(loc="upper right", **look)
+        for text in key.get_texts():
+            text.set_parse_math(False)
 
     def blank(self, left: float, top: float, width: float, height: float, title: str) -> Axes:
         """A panel with no axes drawn, under a centred title."""
@@ -128,7 +151,7 @@ class Canvas:
         return axes
 
     def _add_axes(self, left: float, top: float, width: float, height: float) -> Axes:
-        box = (*self._at(left, top + height), width / WIDTH, height / self._height)
+        box = (*self._at(left, top + height), width / self._width, height / self._height)
         if self._own:
             return self.figure.add_axes(box)
         if self._divided:
@@ -137,7 +160,7 @@ class Canvas:
         return next(self._unused)
 
     def _at(self, left: float, top: float) -> tuple[float, float]:
-        return left / WIDTH, 1 - top / self._height
+        return left / self._width, 1 - top / self._height
 
 
 def beside(side: int, count: int) -> float:

@@ -1,14 +1,15 @@
 """From a model, or from forecasts, to a Matplotlib figure or the bytes of an image."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from toruscast.circular.angles import AngleName, Angles
-from toruscast.data.observations import Data, Times
+from toruscast.data.observations import Data, Series, Times
 from toruscast.errors import InputError
 from toruscast.evaluation.diagnostics.fitted import Fitted
+from toruscast.live import LatestForecast
 from toruscast.models.model import Model
 from toruscast.plots.comparison import Comparison
 from toruscast.plots.kinds import PLOT_KINDS, ImageFormat, PlotKind, require_one_of
@@ -182,6 +183,57 @@ def draw_track(
     return image(
         plot_track(*columns, labels=labels, signed=signed, level=level, title=title), format
     )
+
+
+def plot_forecast(
+    latest: LatestForecast,
+    series: Series,
+    *,
+    labels: PerAngle[str] | None = None,
+    signed: bool = False,
+    now: np.datetime64 | None = None,
+    narrow: bool = False,
+    ax: "GivenAxes | None" = None,
+) -> "Figure":
+    """Plot a forecast's distribution over lead, with the recent observations and the runs.
+
+    Args:
+        latest: What `latest_forecast` returned.
+        series: The station's observations, with any guidance.
+        labels: What to call the angles. By default, what the series calls them.
+        signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
+        now: A UTC time to mark.
+        narrow: Lay it out for a phone.
+        ax: Axes to draw on: one for each panel, or one to divide among them.
+
+    Returns:
+        A new figure, or the one that `ax` belongs to.
+    """
+    from toruscast.plots.canvas import Canvas
+    from toruscast.plots.fan import fan_chart
+
+    if not series.measured:
+        raise InputError("series: there is nothing to draw; give at least one observation.")
+    canvas, notation = Canvas(ax), Notation(labels or series.description.labels, signed=signed)
+    fan_chart(canvas, latest, series, notation, now, narrow=narrow)
+    return canvas.figure
+
+
+def draw_forecast(
+    latest: LatestForecast, series: Series, *, format: ImageFormat = "png", **settings: Any
+) -> bytes:
+    """What `plot_forecast` shows, as an image.
+
+    Args:
+        latest: What `latest_forecast` returned.
+        series: The station's observations, with any guidance.
+        format: `png` or `svg`.
+        **settings: As for `plot_forecast`.
+
+    Returns:
+        The bytes of the image file.
+    """
+    return image(plot_forecast(latest, series, **settings), format)
 
 
 def image(figure: "Figure", format: ImageFormat) -> bytes:

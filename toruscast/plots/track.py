@@ -18,7 +18,7 @@ _LINE: Style = {"color": ORANGE, "linewidth": 1.3, "label": "Forecast"}
 _CROSS: Style = {"color": ORANGE, "marker": "x", "label": "Forecast"}
 _ARC = "#f7dcc8"
 # An arc that leaves the panel at the top comes back in at the bottom.
-_COPIES = (-360, 0, 360)
+COPIES = (-360, 0, 360)
 
 
 def track(
@@ -60,7 +60,7 @@ def track(
 def _apart(axes: Axes, when: Floats, centre: Floats, half_width: Floats) -> None:
     """Each forecast as a cross, on a bar that spans its arc."""
     ends = centre[:, None] + half_width[:, None] * [-1, 1, np.nan]
-    x, y = np.tile(np.repeat(when, 3), 3), np.add.outer(_COPIES, ends).ravel()
+    x, y = np.tile(np.repeat(when, 3), 3), np.add.outer(COPIES, ends).ravel()
     width = 1.0 if len(when) > _MAX_JOINED / 4 else 4.0
     axes.plot(x, y, color=_ARC, linewidth=width, solid_capstyle="butt", zorder=0.4)
     dots(axes, when, centre, crowd=len(when), **_CROSS)
@@ -77,7 +77,7 @@ def _joined(axes: Axes, when: Floats, centre: Floats, half_width: Floats) -> Non
     _apart(axes, when[alone], centre[alone], half_width[alone])
     x, y, reach = shortest_path(when, centre, half_width, linked)
     x, reach = np.tile(x, 3), np.tile(reach, 3)
-    y = np.add.outer(_COPIES, y).ravel()
+    y = np.add.outer(COPIES, y).ravel()
     axes.fill_between(x, y - reach, y + reach, color=_ARC, linewidth=0, zorder=0.4)
     axes.plot(x, y, **_LINE)
 

@@ -13,7 +13,7 @@ from toruscast_service.forecasters.forecast_schemas import (
 from toruscast_service.forecasters.present_forecast import prepare
 from toruscast_service.http.bodies import documented_body, read_body
 from toruscast_service.http.responses import json_response
-from toruscast_service.http.services import Services, Using, services_of
+from toruscast_service.http.services import Services, services_of
 from toruscast_service.schemas.messages import parse
 from toruscast_service.schemas.outputs import to_json
 
@@ -37,8 +37,9 @@ async def get_forecast(
     response_model=ForecastView,
     openapi_extra=documented_body(ForecastRequest, events={"events": [{"theta": [200, 250]}]}),
 )
-async def ask_forecast(name: str, request: Request, services: Using) -> Response:
+async def ask_forecast(name: str, request: Request) -> Response:
     """The same forecast, with its options in a body. It never writes."""
+    services = await services_of(request)
     return await _answer(services, name, await read_body(request, services, _parse))
 
 

@@ -1,16 +1,22 @@
 """Judge a model or a backtest: diagnostics, plots and reports, all made in helper processes."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+import numpy as np
+from fastapi import APIRouter, Query, Response
 
 from toruscast.data.conventions import Labels
-from toruscast.data.observations import Data
+from toruscast.data.observations import Data, as_instant
 from toruscast.evaluation.backtest import BacktestResult
 from toruscast.evaluation.diagnostics import Diagnostics, diagnose
+from toruscast.live import LatestForecast
 from toruscast.models.fitting import AnyModel
-from toruscast.plots import ImageFormat, PlotKind, draw
+from toruscast.plots import ImageFormat, PlotKind, draw, draw_forecast
 from toruscast.reports import backtest_report, model_report
 from toruscast_service.errors import ConflictError
-from toruscast_service.forecasters import versions
+from toruscast_service.forecasters import present_forecast, versions
+from toruscast_service.forecasters.forecast_schemas import ForecastRequest
+from toruscast_service.forecasters.present_forecast import Gathered
 from toruscast_service.http.queries import Signed
 from toruscast_service.http.responses import document_response, documented_as
 from toruscast_service.http.services import Services, Using
@@ -58,6 +64,44 @@ async def get_backtest_report(job_id: str, services: Using, signed: Signed = Fal
     result = await jobs.result_json(services.store, job_id)
     page = await services.drawing.run(_backtest_report, result, job.data.labels, signed)
     return document_response(page, "html")
+
+
+@router.get("/v1/forecasters/{name}/forecast.{format}", **documented_as("png", "svg"))
+async def get_forecast_plot(
+    name: str,
+    format: ImageFormat,
+    services: Using,
+    signed: Signed = False,
+    narrow: Annotated[bool, Query(description="Lay it out for a phone.")] = False,
+    stamp: Annotated[
+        str | None,
+        Query(max_length=100, description="Ignored. A new value makes a browser fetch it again."),
+    ] = None,
+) -> Response:
+    """The present forecast's distribution over lead, with the recent observations and the runs."""
+    gathered = await services.cache.bypass(present_forecast.gather, name)
+    image = await services.drawing.run(_draw_forecast, gathered, format, signed, narrow)
+    return document_response(image, format)
+
+
+def _draw_forecast(gathered: Gathered, format: ImageFormat, signed: bool, narrow: bool) -> bytes:
+    """A forecast that is past `max_age` is left out, as it is of the answer in JSON."""
+    basis, latest = gathered.forecast(ForecastRequest())
+    now, max_age = as_instant(gathered.now), gathered.live.forecaster.settings.max_age
+    complete, survivor = (
+        None if each and max_age and now - each.time > np.timedelta64(max_age) else each
+        for each in (latest.complete, latest.survivor)
+    )
+    series = basis.series.renewed(complete.time, now) if complete else basis.series
+    return draw_forecast(
+        LatestForecast(complete, survivor),
+        series,
+        labels=gathered.dataset.data.labels,
+        signed=signed,
+        now=now,
+        narrow=narrow,
+        format=format,
+    )
 
 
 async def _fitted(services: Services, model_id: str) -> tuple[AnyModel, Packed]:

@@ -1,8 +1,10 @@
+import io
 import json
 from datetime import datetime, timedelta
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.service.forecasters.station import FEED, Station
 from tests.service.requests import ok
@@ -36,7 +38,7 @@ def test_a_forecast_gives_bins_events_and_members(buoy):
 
 @pytest.mark.parametrize("rows", [1, 300])
 def test_a_prediction_gives_them_for_each_row(buoy, http, rows):
-    model = buoy.get("/versions")["items"][0]["fits"][-1]["model_id"]
+    model = buoy.get()["versions"][0]["fits"][-1]["model_id"]
     x = {"phi": [100] * rows + [None], "theta": [120] * rows + [None]}
     body = {"units": "degrees", "x": x, "bins": 4, "events": EVENTS, "members": 1000}
     answer = ok(http.post(f"/v1/models/{model}/predict", json=body))
@@ -61,3 +63,12 @@ def test_a_forecast_for_given_times(buoy):
 def test_a_bad_option_is_refused_by_name(buoy, http, query):
     answer = http.get(f"{buoy.path}/forecast", params=query)
     assert (answer.status_code, answer.json()["detail"][:4]) == (422, next(iter(query))[:4])
+
+
+@pytest.mark.parametrize(("query", "size"), [({}, (1650, 810)), ({"narrow": True}, (720, 1000))])
+def test_the_forecast_is_drawn(buoy, http, query, size):
+    assert (
+        Image.open(io.BytesIO(http.get(f"{buoy.path}/forecast.png", params=query).content)).size
+        == size
+    )
+    assert b"<svg" in http.get(f"{buoy.path}/forecast.svg", params=query).content
