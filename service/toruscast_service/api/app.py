@@ -16,7 +16,7 @@ from toruscast_service.forecasters import forecast_routes
 from toruscast_service.forecasters import routers as forecasters
 from toruscast_service.http import problems
 from toruscast_service.http.buffering import BodyBuffer
-from toruscast_service.http.guard import Guard
+from toruscast_service.http.guard import Guard, with_cors
 from toruscast_service.http.keyring import Keyring
 from toruscast_service.http.queries import KnownQueries
 from toruscast_service.http.request_log import RequestLogger
@@ -42,7 +42,7 @@ def create_app(services: Services, keyring: Keyring) -> ASGIApp:
     shortcut = Shortcut(app, [*prediction_routes.router.routes, *forecast_routes.router.routes])
     checked = KnownQueries(BodyBuffer(shortcut, services.settings.max_body_size), app.routes)
     guarded = problems.ErrorPages(Guard(checked, services.settings, keyring), error_page)
-    return RequestLogger(guarded, services.metrics)
+    return RequestLogger(with_cors(guarded, services.settings.cors_origins), services.metrics)
 
 
 def create_routes(**options: Any) -> FastAPI:

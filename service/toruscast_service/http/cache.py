@@ -39,7 +39,18 @@ class Cache:
         self._entries: LRUCache[Hashable, tuple[Any, list[asyncio.Event]]] = LRUCache(entries)
 
     async def get(self, load: Callable[[TrackedReader, *Args], Awaitable[T]], *args: *Args) -> T:
-        """What `load` gives for these arguments, run again only after a record it read changed."""
+        """What `load` gives for these arguments, run again only after a record it read changed.
+
+        It reflects every write that any process has acknowledged.
+        """
+        if (load, args) in self._entries:
+            await self._store.changes.catch_up()
+        return await self.get_immutable(load, *args)
+
+    async def get_immutable(
+        self, load: Callable[[TrackedReader, *Args], Awaitable[T]], *args: *Args
+    ) -> T:
+        """The same with no round trip. Another process's deletion shows a few ms later."""
         entry: tuple[T, list[asyncio.Event]] | None = self._entries.get((load, args))
         if entry is not None and not any(map(asyncio.Event.is_set, entry[1])):
             return entry[0]

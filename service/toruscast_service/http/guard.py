@@ -1,10 +1,13 @@
 """Who may reach the service at all. Every request passes here before it is routed or read."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from toruscast_service.errors import ForbiddenError, ServiceError
@@ -15,11 +18,11 @@ from toruscast_service.settings import Settings
 
 OPEN_PATHS = ("/health/live", "/health/ready")
 _READING = ("GET", "HEAD")
+_ONLY_ASKS = re.compile("/v1/(models/[^/]+/predict|forecasters/[^/]+/forecast)")
 
 
 def needs_write_key(method: str, path: str) -> bool:
-    predicts = method == "POST" and path.startswith("/v1/models/") and path.endswith("/predict")
-    return method not in _READING and not predicts
+    return method not in _READING and not (method == "POST" and _ONLY_ASKS.fullmatch(path))
 
 
 class Guard:
@@ -27,6 +30,7 @@ class Guard:
         self._app = app
         self._keyring = keyring
         self._hosts = frozenset(host.lower() for host in ("localhost", *settings.allowed_hosts))
+        self._origins = frozenset(origin.encode() for origin in settings.cors_origins)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._app
@@ -43,8 +47,11 @@ class Guard:
             raise ForbiddenError(
                 "Host: the service does not go by this name; add it to TORUSCAST_ALLOWED_HOSTS."
             )
-        if _from_foreign_page(method, headers):
-            raise ForbiddenError("Origin: pages from other sites may not call this service.")
+        if headers.get(b"origin") not in self._origins and _from_foreign_page(method, headers):
+            raise ForbiddenError(
+                "Origin: pages from other sites may not call this service, unless they are "
+                "named in TORUSCAST_CORS_ORIGINS."
+            )
         if path not in OPEN_PATHS:
             caller = self._keyring.identify(headers.get(b"authorization", b""))
             writes = needs_write_key(method, path)
@@ -52,6 +59,22 @@ class Guard:
                 raise ForbiddenError("Authorization: this key may only read; use a write key.")
             scope["toruscast.caller"] = caller
             offload.begin_request(writes=writes)
+
+
+def with_cors(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
+    """Let pages from these origins read the answers. They send a key of their own, as `Bearer`."""
+    if not origins:
+        return app
+    return CORSMiddleware(
+        app,
+        allow_origins=origins,
+        allow_methods=("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"),
+        allow_headers=("Authorization", "Idempotency-Key", "Prefer", "X-Request-ID"),
+        expose_headers=(
+            *("Content-Disposition", "Location", "Preference-Applied"),
+            *("Retry-After", "X-Request-ID"),
+        ),
+    )
 
 
 @lru_cache(maxsize=256)

@@ -18,6 +18,7 @@ from toruscast_service import logs
 from toruscast_service.errors import ServiceError
 from toruscast_service.schemas.common import Fault, Problem
 from toruscast_service.schemas.messages import faults_of, printable, refusal_of
+from toruscast_service.storage.room import REMEDY
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {
@@ -120,7 +121,7 @@ def problem_for(error: Exception) -> ProblemResponse:
         case ClientDisconnect():
             return _problem(400, "The connection closed before the whole body had come.")
         case OutOfMemoryError():
-            return _problem(507, "Redis is out of memory; delete data, or give it more.")
+            return _problem(507, f"Redis is out of memory. {REMEDY}")
         case NoPermissionError():
             log.error("The Redis user lacks a right: %s", error)
             return _problem(

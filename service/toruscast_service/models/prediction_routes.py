@@ -54,7 +54,7 @@ _RECENT = timedelta(hours=6)
 async def predict(model_id: str, request: Request) -> Response:
     """Forecast from each row. In a series, a row's forecast uses that row and earlier ones."""
     services = await services_of(request)
-    stored = await services.cache.get(TrackedReader.get, MODELS, model_id)
+    stored = await services.cache.get_immutable(TrackedReader.get, MODELS, model_id)
     stations, light = None, len(await request.body()) <= LIGHT_BYTES
     while True:
         answer = await read_body(
