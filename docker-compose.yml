@@ -45,6 +45,8 @@ services:
     healthcheck:
       <<: *health
       interval: 2s
+      # Redis refuses PING until it has loaded its log, which for a large store takes minutes.
+      start_period: 15m
       test: [CMD, redis-cli, -e, ping]
 
   api:

@@ -5,8 +5,8 @@ from tests.service.stack import serving
 
 @pytest.fixture(scope="session")
 def stack(tmp_path_factory):
-    """One service with default settings, for the tests that do it no harm."""
-    with serving(tmp_path_factory.mktemp("stack")) as started:
+    """One service for the tests that do it no harm. Webhooks may go to loopback."""
+    with serving(tmp_path_factory.mktemp("stack"), webhook_hosts="127.0.0.1") as started:
         yield started
 
 

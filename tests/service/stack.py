@@ -129,7 +129,7 @@ class Stack:
         whole_lines = self.log().split("\n")[:-1]
         return [entry for entry in map(json.loads, whole_lines) if fields.items() <= entry.items()]
 
-    def metric(self, name, **labels):
+    def metric(self, name, /, **labels):
         """The sum of a metric's samples that have these labels."""
         families = text_string_to_metric_families(self.http.get("/metrics").text)
         samples = [s for f in families for s in f.samples if s.name == f"toruscast_{name}"]

@@ -12,7 +12,6 @@ from datetime import datetime
 
 from redis import RedisError
 
-from toruscast_service.datasets import chores as dataset_chores
 from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.errors import ServiceError
 from toruscast_service.forecasters import chores as forecaster_chores
@@ -20,11 +19,13 @@ from toruscast_service.forecasters import storage as forecasters
 from toruscast_service.jobs import steps
 from toruscast_service.jobs.storage import JOBS, LEASES
 from toruscast_service.models.storage import MODELS
+from toruscast_service.monitoring.memory_watch import MemoryWatch
 from toruscast_service.settings import Settings
 from toruscast_service.storage import presence
 from toruscast_service.storage.broker import LANES
 from toruscast_service.storage.chores import Chore
 from toruscast_service.storage.connection import Store
+from toruscast_service.storage.room import Room
 from toruscast_service.webhooks.outbox import BATCH
 from toruscast_service.webhooks.sending import Sender
 from toruscast_service.webhooks.storage import MAX_WEBHOOKS
@@ -61,9 +62,9 @@ class _Scheduler:
             Chore(self._announce, presence.HEARTBEAT_SECONDS),
             Chore(self._recover_steps),
             Chore(Sender(settings).start_what_is_due, 0.2),
+            Chore(MemoryWatch().check, 1),
             Chore(_expire),
             Chore(_start_refits),
-            *dataset_chores.CHORES,
             *forecaster_chores.CHORES,
         )
 
@@ -101,6 +102,9 @@ async def _expire(store: Store, now: datetime) -> None:
 
 
 async def _start_refits(store: Store, now: datetime) -> None:
+    # They stay due, and the watch on memory has said why.
+    if not await store.has_room(Room.UPKEEP):
+        return
     for name in await store.due(forecasters.DUE, now.timestamp()):
         try:
             await store.transact(forecasters.refit_if_due, name, now)

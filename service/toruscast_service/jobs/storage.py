@@ -173,6 +173,15 @@ async def delete(transaction: Transaction, job_id: str) -> None:
     JOBS.remove(transaction, job)
 
 
+async def seconds_waited(store: Store, lane: Lane, now: float) -> float:
+    """By the first step in a lane's line."""
+    for step_id in await store.command("ZRANGE", waiting_key(lane), 0, 0):
+        job_id, _, index = step_id.decode().rpartition("/")
+        if job := await JOBS.find(store, job_id):
+            return max(now - job.ready_at(int(index)), 0)
+    return 0
+
+
 async def summary(store: Store, job_id: str) -> JobSummary:
     fields = ("record", "progress", "started_ms", "retries")
     record, progress, started_ms, retries = await store.command("HMGET", JOBS.key(job_id), *fields)

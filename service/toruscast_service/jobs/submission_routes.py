@@ -132,7 +132,8 @@ def _checked_job(
         # Here `bootstrap` resamples scores, and not fits.
         each_fit = task.options.model_copy(update={"bootstrap": 0})
         rows = snapshot.rows_in_last(task.options.window)
-        workload.require_bearable(parts * workload.of_fit(rows, each_fit, snapshot))
+        each_origin = workload.of_fit(rows, each_fit, snapshot, len(task.options.leads))
+        workload.require_bearable(parts * each_origin)
         return Job(task=task, lane="bulk", parts=parts, data=snapshot)
     work = workload.of_fit(len(check_fit(data, task.options).pairs), task.options, snapshot)
     workload.require_bearable(work)

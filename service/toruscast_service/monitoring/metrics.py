@@ -24,11 +24,14 @@ from toruscast_service.http.cache import TrackedReader
 from toruscast_service.http.services import Services, Using
 from toruscast_service.jobs import job_metrics
 from toruscast_service.jobs.schemas import Ending, JobKind
-from toruscast_service.jobs.storage import waiting_key
-from toruscast_service.storage import presence
+from toruscast_service.jobs.storage import seconds_waited, waiting_key
+from toruscast_service.storage import memory, presence
 from toruscast_service.storage.broker import LANES
 from toruscast_service.storage.collection import utc_now
 from toruscast_service.storage.connection import Store
+from toruscast_service.storage.room import REMEDY
+from toruscast_service.webhooks import outbox
+from toruscast_service.webhooks.storage import WEBHOOKS
 
 router = APIRouter(tags=["health"])
 
@@ -49,7 +52,9 @@ async def get_metrics(services: Using) -> Response:
         now = (await store.now()).timestamp()
         families = [
             *await _queues(store, now),
+            *await _memory(store),
             *await _jobs(store),
+            *await _webhooks(store),
             *await _forecasters(services, now),
         ]
     up = GaugeMetricFamily("toruscast_redis_up", "1 if Redis answered.", value=bool(families))
@@ -72,17 +77,38 @@ async def _queues(store: Store, now: float) -> list[Metric]:
     workers = _gauge("workers_alive", "Workers that have been heard from lately.", "lane")
     for lane in LANES:
         depth.add_metric([lane], await store.command("ZCARD", waiting_key(lane)))
-        age.add_metric([lane], await _seconds_overdue(store, waiting_key(lane), now))
+        age.add_metric([lane], await seconds_waited(store, lane, now))
         workers.add_metric([lane], len(await presence.alive(store, lane)))
     schedulers = _gauge("schedulers_alive", "Schedulers that have been heard from lately.")
     schedulers.add_metric([], len(await presence.alive(store, "scheduler")))
     lag = _gauge("schedule_lag_seconds", "How long the most overdue re-fit has been due.")
     lag.add_metric([], await _seconds_overdue(store, DUE, now))
-    memory = _gauge("redis_memory_bytes", "Redis's memory; a limit of 0 is none.", "measure")
-    info = await store.redis.info("memory")
-    memory.add_metric(["used"], info["used_memory"])
-    memory.add_metric(["limit"], info["maxmemory"])
-    return [depth, age, workers, schedulers, lag, memory]
+    return [depth, age, workers, schedulers, lag]
+
+
+async def _memory(store: Store) -> list[Metric]:
+    state = await memory.report(store)
+    size = _gauge("redis_memory_bytes", "Redis's memory; a limit of 0 is none.", "measure")
+    size.add_metric(["used"], state.used)
+    size.add_metric(["limit"], state.limit)
+    level = _gauge("memory_level", f"0 is ok, 1 is short, and from 2 writes are refused. {REMEDY}")
+    level.add_metric([], list(memory.LEVELS).index(state.level))
+    users = _gauge("memory_user_bytes", "The largest users, while memory is short.", "kind", "name")
+    for user in state.largest if state.warning else ():
+        users.add_metric([user.kind, user.name], user.bytes)
+    return [size, level, users]
+
+
+async def _webhooks(store: Store) -> list[Metric]:
+    pending = _gauge("webhook_pending", "Events that are still to be delivered.", "webhook")
+    ended = CounterMetricFamily(
+        "toruscast_webhook_events", "Events, by how they ended.", labels=("webhook", "status")
+    )
+    for name, state in (await outbox.states(store, await WEBHOOKS.ids(store))).items():
+        pending.add_metric([name], state.pending)
+        for status in ("delivered", "failed", "missed"):
+            ended.add_metric([name, status], getattr(state, status))
+    return [pending, ended]
 
 
 async def _jobs(store: Store) -> list[Metric]:

@@ -19,7 +19,7 @@ Notice = Literal["webhook.test", "webhook.missed"]
 """Events about a webhook itself, which it gets without asking."""
 
 
-class Event(Record):
+class WebhookEvent(Record):
     """The body of a delivery."""
 
     id: str

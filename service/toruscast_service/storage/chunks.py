@@ -8,7 +8,7 @@ from toruscast_service.storage.keys import key
 from toruscast_service.storage.transaction import ContendedError, Transaction
 
 
-def _key(chunk_id: str) -> str:
+def chunk_key(chunk_id: str) -> str:
     return key("chunk", chunk_id)
 
 
@@ -20,21 +20,21 @@ def retain(transaction: Transaction, chunk_ids: Iterable[str], new: Mapping[str,
     """Add a reference to each chunk. Those not in `new` must still exist at the commit."""
     for chunk_id in chunk_ids:
         if chunk_id in new:
-            transaction.write("HSETNX", _key(chunk_id), "rows", new[chunk_id])
+            transaction.write("HSETNX", chunk_key(chunk_id), "rows", new[chunk_id])
         else:
-            transaction.expect(1, "EXISTS", _key(chunk_id))
-        transaction.write("HINCRBY", _key(chunk_id), "references", 1)
+            transaction.expect(1, "EXISTS", chunk_key(chunk_id))
+        transaction.write("HINCRBY", chunk_key(chunk_id), "references", 1)
 
 
 def release(transaction: Transaction, chunk_ids: Iterable[str]) -> None:
     for chunk_id in chunk_ids:
-        transaction.write("RELEASE", _key(chunk_id))
+        transaction.write("RELEASE", chunk_key(chunk_id))
 
 
 async def fetch(store: Store, chunk_ids: Collection[str]) -> dict[str, bytes]:
     pipeline = store.redis.pipeline(transaction=False)
     for chunk_id in chunk_ids:
-        pipeline.hget(_key(chunk_id), "rows")
+        pipeline.hget(chunk_key(chunk_id), "rows")
     found: list[bytes] = await pipeline.execute()
     if not all(found):
         # The record that named the chunk has been replaced or deleted since it was read.

@@ -1,7 +1,7 @@
 """Commit an event with its cause. It waits in the outbox of each webhook that listens for it."""
 
 from toruscast.records import Record
-from toruscast_service.schemas.events import Event, EventType, Notice
+from toruscast_service.schemas.events import EventType, Notice, WebhookEvent
 from toruscast_service.storage.collection import new_id, utc_now
 from toruscast_service.storage.keys import key
 from toruscast_service.storage.transaction import Transaction
@@ -12,9 +12,9 @@ def listeners_key(event_type: EventType) -> str:
     return key("listeners", event_type)
 
 
-def new_event(event_type: EventType | Notice, data: Record) -> Event:
+def new_event(event_type: EventType | Notice, data: Record) -> WebhookEvent:
     fields = data.model_dump(mode="json")
-    return Event(id=f"evt_{new_id()}", type=event_type, timestamp=utc_now(), data=fields)
+    return WebhookEvent(id=f"evt_{new_id()}", type=event_type, timestamp=utc_now(), data=fields)
 
 
 def emit(

@@ -25,7 +25,8 @@ class Room(float, Enum):
 
 
 REMEDY = (
-    "Delete a period of forecasts, runs or observations, set how long they are kept, or delete "
-    "datasets, models or jobs: these work however full it is. Or give Redis more memory, "
-    "with TORUSCAST_REDIS_MEMORY or its own `maxmemory`."
+    "To make room, export and then DELETE a period of a forecaster's `forecasts` or of a "
+    "dataset's `observations` or `guidance`; PATCH `keep_forecasts`, `keep_runs` or "
+    "`keep_observations`; or delete models and jobs. These work however full it is. Or give "
+    "Redis more memory, with TORUSCAST_REDIS_MEMORY or its own `maxmemory`."
 )

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from toruscast_service.errors import NotFoundError
 from toruscast_service.schemas.common import Page
-from toruscast_service.schemas.events import Event
+from toruscast_service.schemas.events import WebhookEvent
 from toruscast_service.storage import events
 from toruscast_service.storage.collection import time_of
 from toruscast_service.storage.connection import Store
@@ -85,7 +85,7 @@ class Outbox:
     async def state(self, store: Store) -> State:
         return (await states(store, [self.name]))[self.name]
 
-    def add(self, transaction: Transaction, event: Event) -> None:
+    def add(self, transaction: Transaction, event: WebhookEvent) -> None:
         body = event.model_dump_json().encode()
         transaction.write("HSET", self._key("bodies"), event.id, body)
         transaction.write("HINCRBY", self._key("counts"), "bytes", len(body))
@@ -221,7 +221,9 @@ class Outbox:
         tried = await store.command("HMGET", self._key("tries"), *ids)
         bodies = await store.command("HMGET", self._key("bodies"), *ids)
         return [
-            Delivery(**dict(_parsed(tries)), id=event_id, event=Event.model_validate_json(body))
+            Delivery(
+                **dict(_parsed(tries)), id=event_id, event=WebhookEvent.model_validate_json(body)
+            )
             for event_id, tries, body in zip(ids, tried, bodies, strict=True)
             if body
         ]

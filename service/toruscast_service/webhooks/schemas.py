@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from toruscast.records import Record
 from toruscast_service.schemas.common import NAME_PATTERN
-from toruscast_service.schemas.events import Event, EventType
+from toruscast_service.schemas.events import EventType, WebhookEvent
 from toruscast_service.webhooks.signing import signing_key
 
 _Name = Annotated[str, Field(pattern=NAME_PATTERN)]
@@ -69,7 +69,7 @@ class Tries(Record):
 class Delivery(Tries):
     id: str
     """The event's id."""
-    event: Event
+    event: WebhookEvent
 
 
 class WebhookTest(Record):
