@@ -3,7 +3,8 @@
 from toruscast.live.basis import Basis, choose_basis
 from toruscast.live.gate import objections, scarce_direction
 from toruscast.live.issuing import IssuedForecast, LatestForecast, latest_forecast
-from toruscast.live.records import ForecastRecords, encode_record
+from toruscast.live.records import ForecastRecords
+from toruscast.live.running_scores import RunningScores
 from toruscast.live.verification import LeadVerification, verify
 
 __all__ = [
@@ -12,8 +13,8 @@ __all__ = [
     "IssuedForecast",
     "LatestForecast",
     "LeadVerification",
+    "RunningScores",
     "choose_basis",
-    "encode_record",
     "latest_forecast",
     "objections",
     "scarce_direction",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from toruscast.circular.angles import ANGLE_NAMES, Angles, Floats, Mask
@@ -14,7 +15,7 @@ from toruscast.data.guidance import ALWAYS
 from toruscast.data.observations import Series, Times
 from toruscast.data.stuck_sensors import without_stuck
 from toruscast.forecast.scores import Totals
-from toruscast.live.records import ForecastRecords
+from toruscast.live.records import ForecastRecords, as_recorded
 from toruscast.models.options import Duration
 from toruscast.models.skill import SourceScores
 from toruscast.records import PerAngle, Record
@@ -88,53 +89,72 @@ def verify(issued: ForecastRecords, series: Series) -> list[LeadVerification]:
 
     The values of a stuck sensor verify nothing.
     """
-    series = without_stuck(series)
-    leads = issued["valid_time"] - issued["time"]
-    return [
-        _at_lead(_counted(issued, leads == lead), lead.item(), series) for lead in np.unique(leads)
-    ]
+    issued = issued.take(counted(issued))
+    outcome, leads = outcomes_of(issued, without_stuck(series)), issued.leads
+    at_lead = ((lead, np.flatnonzero(leads == lead)) for lead in np.unique(leads))
+    return [_at_lead(issued.take(rows), lead.item(), outcome[rows]) for lead, rows in at_lead]
 
 
-def _counted(issued: ForecastRecords, at_lead: Mask) -> ForecastRecords:
+def counted(issued: ForecastRecords) -> Mask:
     """A late angle or run made a second record for its time. The fullest, then latest, counts."""
-    rows = np.flatnonzero(at_lead)
-    time = issued["time"][rows]
-    if (time[1:] == time[:-1]).any():
-        best_first = np.lexsort((-rows, np.isnan(issued["angles"][rows]).sum(axis=1), time))
-        rows = rows[best_first[np.unique(time[best_first], return_index=True)[1]]]
-    return issued.take(rows)
+    # No lead is as long as 2**25 seconds.
+    forecast = (issued["time"].view(np.int64) << 25) + issued.leads.view(np.int64)
+    if (forecast[1:] > forecast[:-1]).all():
+        return np.ones(len(issued), np.bool_)
+    lacking = np.isnan(issued["angles"]).sum(axis=1)
+    best_first = np.lexsort((-np.arange(len(issued)), lacking, forecast))
+    counts = np.zeros(len(issued), np.bool_)
+    counts[best_first[np.unique(forecast[best_first], return_index=True)[1]]] = True
+    return counts
 
 
-def _at_lead(issued: ForecastRecords, lead: timedelta, series: Series) -> LeadVerification:
+def _at_lead(issued: ForecastRecords, lead: timedelta, outcome: Floats) -> LeadVerification:
     sources = issued.sources.items()
     return LeadVerification(
         lead,
         issued["valid_time"],
         forecast=Angles(*issued["angles"].T),
         arcs=Angles(*issued["arcs"].T),
-        persistence=Angles(*issued["observed"].T),
-        outcome=outcomes(series, issued["valid_time"], lead),
+        persistence=Angles(*persistence_of(issued, outcome).T),
+        outcome=Angles(*outcome.T),
         raw={name: Angles(*each["raw"].T) for name, each in sources},
         hindcasts=frozenset(name for name, each in sources if each["hindcast"].any()),
         upper_bound=any((each["run"] == ALWAYS).any() for _, each in sources),
     )
 
 
-def outcomes(series: Series, valid_time: Times, lead: timedelta) -> Angles:
+def outcomes_of(issued: ForecastRecords, series: Series) -> Floats:
+    """Of shape (rows, 2), like the records' own directions."""
+    return np.column_stack(outcomes(series, issued["valid_time"], issued.leads))
+
+
+def outcomes(
+    series: Series, valid_time: Times, lead: timedelta | NDArray[np.timedelta64]
+) -> Angles:
     """What was observed at these times, angle by angle. NaN where nothing was.
 
     A forecast that started from a value some minutes old is judged a lead after that value, so
     that a direction which is stamped at other minutes than the issue times is verified too.
     """
-    issued = valid_time - np.timedelta64(lead, "s")
+    issued = valid_time - np.asarray(lead, "m8[s]")
+    leads, at_lead = np.unique(valid_time - issued, return_inverse=True)
+    within = np.array([pairing.tolerance(each) for each in leads.tolist()], "m8[s]")[at_lead]
+    seconds = issued.view(np.int64)
 
     def observed(angle: Floats) -> Floats:
-        stamps = np.where(np.isnan(angle), np.nan, series.time.view(np.int64))
-        start = latest(series.time, stamps, issued, pairing.SAME_MOMENT.total_seconds())
-        age = np.fmax(issued.view(np.int64) - start, 0).astype("timedelta64[s]")
-        return pairing.outcomes(series.time, angle, valid_time - age, lead)
+        time, angle = series.time[~np.isnan(angle)], angle[~np.isnan(angle)]
+        start = latest(time, time.astype(float), seconds, pairing.SAME_MOMENT.total_seconds())
+        target = valid_time - np.fmax(seconds - start, 0).astype("m8[s]")
+        rows = pairing.nearest(time, target, pairing.SAME_MOMENT)
+        is_near = abs(np.append(time, np.datetime64("NaT"))[rows] - target) <= within
+        return np.where(is_near, np.append(angle, np.nan)[rows], np.nan)
 
     return Angles(*map(observed, series.angles))
+
+
+def persistence_of(issued: ForecastRecords, outcome: Floats) -> Floats:
+    """The forecast of "no change". The rounding of its record is not counted as an error."""
+    return np.where(issued["observed"] == as_recorded(outcome), outcome, issued["observed"])
 
 
 def _score(

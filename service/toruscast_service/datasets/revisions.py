@@ -12,7 +12,7 @@ from toruscast_service.datasets.schemas import AppendOptions, EditedDataset
 from toruscast_service.datasets.sent_rows import SentRows
 from toruscast_service.datasets.sources import SentRuns, Source
 from toruscast_service.datasets.storage import DATASETS, Dataset
-from toruscast_service.forecasters import forecasts
+from toruscast_service.forecasters import upkeep
 from toruscast_service.http.offload import LIGHT_ROWS
 from toruscast_service.http.services import Services
 from toruscast_service.storage import chunks, snapshots, tables
@@ -47,7 +47,7 @@ async def append(
         if after is not before and not options.dry_run:
             after = after.changed(appended_at=utc_now())
             datasets.replace(transaction, before, after, edit)
-            await forecasts.record_new(transaction, services.offload, before, after, at_hand)
+            await upkeep.dataset_changed(transaction, services.offload, before, after, at_hand)
         view = dict(after.view()) | {"quality": sent.parts[-1].quality}
         return EditedDataset(**view, **dict(edit.counts))
 
@@ -58,9 +58,10 @@ async def append(
 async def correct(services: Services, dataset_id: str, rows: Table) -> EditedDataset:
     async def revise(transaction: Transaction) -> EditedDataset:
         before = await DATASETS.get(transaction, dataset_id)
-        edit, _ = await _edit(services, before, rows, chunk_edits.correct)
+        edit, at_hand = await _edit(services, before, rows, chunk_edits.correct)
         after = datasets.edited(before, edit)
         datasets.replace(transaction, before, after, edit)
+        await upkeep.dataset_changed(transaction, services.offload, before, after, at_hand)
         return EditedDataset(**dict(after.view()), **dict(edit.counts))
 
     async with services.turn(dataset_id):
@@ -99,7 +100,9 @@ async def add_runs(services: Services, dataset_id: str, name: str, sent: SentRun
             datasets.replace(transaction, before, after, edit)
         if after.revision != before.revision:
             at_hand = observations.chunks | edit.chunks
-            await forecasts.record_again(transaction, services.offload, after, runs, at_hand)
+            await upkeep.dataset_changed(
+                transaction, services.offload, before, after, at_hand, runs
+            )
         view = dict(after.view()) | {"quality": sent.feed or after.quality}
         return EditedDataset(**view, **dict(counts))
 

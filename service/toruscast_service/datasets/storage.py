@@ -113,7 +113,27 @@ class Dataset(Stored):
         )
 
 
-DATASETS = Collection("dataset", Dataset)
+OUTDATED = key("outdated")
+"""When the stored forecast and scores of each forecaster stop being true."""
+
+
+class _Datasets(Collection[Dataset]):
+    """Whoever changes a dataset thereby outdates the forecasters that read it."""
+
+    def put(
+        self,
+        transaction: Transaction,
+        record: Dataset,
+        *,
+        replacing: Dataset | None = None,
+        new_chunks: Mapping[str, bytes] | None = None,
+    ) -> None:
+        super().put(transaction, record, replacing=replacing, new_chunks=new_chunks)
+        for name in (*record.forecasters, *record.neighbour_of):
+            transaction.write("ZADD", OUTDATED, 0, name)
+
+
+DATASETS = _Datasets("dataset", Dataset)
 
 
 def record_key(name: str, dataset_id: str) -> str:

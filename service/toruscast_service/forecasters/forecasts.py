@@ -1,31 +1,27 @@
-"""What a forecaster needs in order to issue a forecast, and the record of those it issued."""
+"""What a forecaster needs in order to issue a forecast."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import partial
 from typing import Protocol, TypeVar, TypeVarTuple
 
 import numpy as np
 from cachetools import LRUCache
 
 from toruscast.circular.angles import AngleName
-from toruscast.data.guidance import Guidance
 from toruscast.data.observations import as_datetime, as_instant
 from toruscast.features.past import HISTORY
-from toruscast.live import Basis, ForecastRecords, choose_basis, encode_record
-from toruscast.live.basis import IssueTime
-from toruscast.live.issuing import issue
+from toruscast.live import Basis, choose_basis
 from toruscast.models.fitting import AnyModel
 from toruscast.models.track import leads_of
-from toruscast_service.datasets import neighbours
-from toruscast_service.datasets.storage import Dataset, record_key
-from toruscast_service.forecasters.storage import FORECASTERS, Forecaster, KeptVersion
+from toruscast_service.datasets.storage import Dataset
+from toruscast_service.forecasters.storage import Forecaster, KeptVersion
 from toruscast_service.models.storage import MODELS, NO_DATA
 from toruscast_service.storage import snapshots
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.snapshots import Packed, Snapshot
-from toruscast_service.storage.transaction import ContendedError, Transaction
+from toruscast_service.storage.transaction import ContendedError
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
@@ -46,6 +42,15 @@ class Runner(Protocol):
     """Where work is done that may be too heavy for the caller's own process."""
 
     async def run(self, work: Callable[[*Args], T], *args: *Args, light: bool = False) -> T: ...
+
+
+class _InPlace:
+    async def run(self, work: Callable[[*Args], T], *args: *Args, light: bool = False) -> T:
+        return work(*args) if light else await asyncio.to_thread(work, *args)
+
+
+IN_PLACE: Runner = _InPlace()
+"""For a process that has no helpers."""
 
 
 @dataclass(frozen=True)
@@ -145,112 +150,3 @@ def work_of(live: LiveVersion, basis: Basis, inputs: Packed) -> int:
 def is_light(work: int) -> bool:
     """Whether forecasts take only a few milliseconds."""
     return work <= _LIGHT_WORK
-
-
-async def record_new(
-    transaction: Transaction,
-    offload: Runner,
-    before: Dataset,
-    after: Dataset,
-    at_hand: dict[str, bytes],
-) -> None:
-    """Record the forecasts that have become possible since the append before this one."""
-    for directions, versions in (await _live_by_directions(transaction, after)).items():
-        gather = partial(
-            gather_basis, transaction.store, offload, directions=directions, at_hand=at_hand
-        )
-        new = await gather(after.data, now=after.appended_at)
-        due, newest = new.issue_times, before.data.newest
-        # Most appends are later than every row, and so need no look at the earlier basis.
-        if newest and any(when.time <= as_instant(newest) for when in due):
-            due = new.issue_times_since(await gather(before.data, now=before.appended_at))
-        for when in due:
-            await _record(transaction, offload, after, versions, new, when, at_hand)
-
-
-async def record_again(
-    transaction: Transaction,
-    offload: Runner,
-    dataset: Dataset,
-    sent: Guidance,
-    at_hand: dict[str, bytes],
-) -> None:
-    """Record the newest forecasts again, if these runs were known by then and reach past them.
-
-    Earlier ones stand, since their outcomes may have been seen.
-    """
-    for directions, versions in (await _live_by_directions(transaction, dataset)).items():
-        basis = await gather_basis(
-            transaction.store, offload, dataset.data, directions, dataset.appended_at, at_hand
-        )
-        for when in basis.issue_times:
-            if ((sent.known <= when.time) & (when.time < sent.valid)).any():
-                await _record(transaction, offload, dataset, versions, basis, when, at_hand)
-
-
-async def _live_by_directions(
-    transaction: Transaction, dataset: Dataset
-) -> dict[tuple[AngleName, ...], list[LiveVersion]]:
-    alike: dict[tuple[AngleName, ...], list[LiveVersion]] = {}
-    for name in dataset.forecasters:
-        forecaster = await FORECASTERS.find(transaction, name)
-        if forecaster and (live := await live_version(transaction.store, forecaster)):
-            alike.setdefault(live.version.directions, []).append(live)
-    return alike
-
-
-async def _record(
-    transaction: Transaction,
-    offload: Runner,
-    dataset: Dataset,
-    versions: list[LiveVersion],
-    basis: Basis,
-    when: IssueTime,
-    at_hand: dict[str, bytes],
-) -> None:
-    store, prepared = transaction.store, []
-    for live in versions:
-        stations = await neighbours.rows_of(store, live.neighbour_ids)
-        end = as_datetime(when.time) + live.leads[-1]
-        prepared.append(
-            (live, await gather_inputs(store, dataset, stations, when.time, end, at_hand))
-        )
-    light = is_light(sum(work_of(live, basis, inputs) for live, inputs in prepared))
-    records = await offload.run(_issue_all, prepared, basis, when, dataset.revision, light=light)
-    for live, record in zip(versions, records, strict=True):
-        seconds = int(when.time.astype(np.int64))
-        transaction.write("ZADD", record_key(live.forecaster.id, dataset.id), seconds, record)
-
-
-def _issue_all(
-    prepared: list[tuple[LiveVersion, Packed]], basis: Basis, when: IssueTime, revision: int
-) -> list[bytes]:
-    """From what was known at the issue time alone, as in a backtest."""
-    records = []
-    for live, inputs in prepared:
-        level, series = live.forecaster.settings.level, inputs.added_to(basis.series)
-        forecast = issue(live.models, series, when, level)
-        records.append(
-            encode_record(
-                forecast,
-                series.guidance,
-                version=live.version.version,
-                level=level,
-                revision=revision,
-            )
-        )
-    return records
-
-
-async def recorded(
-    store: Store, forecaster: Forecaster, start: datetime | None, end: datetime | None
-) -> ForecastRecords:
-    """The forecasts issued from `start` up to, but not including, `end`, oldest first."""
-    members = await store.command(
-        "ZRANGE",
-        record_key(forecaster.id, forecaster.settings.dataset),
-        "-inf" if start is None else start.timestamp(),
-        "+inf" if end is None else f"({end.timestamp()}",
-        "BYSCORE",
-    )
-    return ForecastRecords.decode(members)

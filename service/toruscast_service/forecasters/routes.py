@@ -1,32 +1,32 @@
 """Set up forecasters, and steer their versions."""
 
+from contextlib import suppress
 from functools import partial
+from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Request, Response
+from fastapi import APIRouter, Header, Path, Request, Response
 
-from toruscast.io import require_dataset
-from toruscast_service.datasets import storage as datasets
 from toruscast_service.datasets.storage import DATASETS
+from toruscast_service.errors import NotFoundError, ServiceError
+from toruscast_service.forecasters import sent_settings, versions
 from toruscast_service.forecasters import storage as forecasters
-from toruscast_service.forecasters import versions
-from toruscast_service.forecasters.schedule import require_five_fields
+from toruscast_service.forecasters.fleet_routes import Selecting
 from toruscast_service.forecasters.schemas import (
+    ForecasterChanges,
     ForecasterSettings,
     ForecasterView,
     VersionChoice,
 )
-from toruscast_service.forecasters.storage import FORECASTERS, SentDatasets
+from toruscast_service.forecasters.storage import FORECASTERS
 from toruscast_service.http import examples
 from toruscast_service.http.bodies import Creating, documented_body, read_body
-from toruscast_service.http.paging import Paging
+from toruscast_service.http.responses import json_response
 from toruscast_service.http.services import Services, Using
-from toruscast_service.jobs.waiting import STARTS_A_JOB, Waiting
+from toruscast_service.jobs.waiting import STARTS_A_JOB, Waiter, Waiting
 from toruscast_service.schemas.common import NAME_PATTERN, Page
-from toruscast_service.schemas.inputs import inside, sent_neighbours
 from toruscast_service.schemas.messages import parse
-from toruscast_service.storage.chunks import id_of
-from toruscast_service.storage.snapshots import pack
+from toruscast_service.storage.transaction import Transaction
 
 router = APIRouter(tags=["forecasters"])
 
@@ -34,34 +34,90 @@ NewName = Annotated[str, Path(pattern=NAME_PATTERN)]
 _CHOICE = documented_body(VersionChoice, required=False)
 
 
+class ExistsError(ServiceError):
+    status = HTTPStatus.PRECONDITION_FAILED
+
+
 @router.put(
     "/v1/forecasters/{name}",
+    response_model=ForecasterView,
     responses={201: {"model": ForecasterView, "description": "Created; its first fit has begun."}},
     openapi_extra=documented_body(ForecasterSettings, daily=examples.FORECASTER),
 )
 async def put_forecaster(
-    name: NewName, request: Request, services: Using, response: Response
-) -> ForecasterView:
-    """Create or change a forecaster. Sending the same settings again changes nothing."""
-    settings, sent = await read_body(request, services, _read_settings, name)
+    name: NewName,
+    request: Request,
+    services: Using,
+    waiter: Waiting,
+    if_none_match: Annotated[
+        str | None, Header(description="`*` refuses, with 412, to change one that exists.")
+    ] = None,
+) -> Response:
+    """Create or change a forecaster. Sending the same settings again changes nothing.
+
+    What a GET answered can be sent back. `Prefer: wait` holds the answer until its fit has ended.
+    """
+    settings, sent = await read_body(request, services, sent_settings.read_whole, name)
     # Read first, so that with Redis frozen each caller fails at once and not one after another.
     await DATASETS.get(services.store, settings.dataset)
+
+    async def put(transaction: Transaction) -> bool:
+        if if_none_match == "*" and await FORECASTERS.find(transaction, name):
+            raise ExistsError(f"There is a forecaster {name} already; choose another name.")
+        return await forecasters.put(transaction, name, settings, sent)
+
     async with services.turn(settings.dataset):
-        if await services.store.transact(forecasters.put, name, settings, sent):
-            response.status_code = 201
-    return await forecasters.view(services.store, name)
+        is_new = await services.store.transact(put)
+    return await _once_fitted(waiter, name, 201 if is_new else 200)
 
 
-@router.get("/v1/forecasters")
-async def list_forecasters(pager: Paging, services: Using) -> Page[ForecasterView]:
+@router.patch(
+    "/v1/forecasters/{name}",
+    response_model=ForecasterView,
+    openapi_extra=documented_body(ForecasterChanges, pause={"paused": True}),
+)
+async def update_forecaster(
+    name: str, request: Request, services: Using, waiter: Waiting
+) -> Response:
+    """Change only the settings that are sent. `null` gives a setting its default.
+
+    In `neighbours` and `watches`, each name is set by itself, and `null` removes it.
+    """
+
+    async def update(transaction: Transaction) -> None:
+        old = (await FORECASTERS.get(transaction, name)).settings
+        settings, sent = await read_body(request, services, sent_settings.read_changes, name, old)
+        await forecasters.put(transaction, name, settings, sent)
+
+    await request.body()
+    async with services.turn((await FORECASTERS.get(services.store, name)).settings.dataset):
+        await services.store.transact(update)
+    return await _once_fitted(waiter, name, 200)
+
+
+async def _once_fitted(waiter: Waiter, name: str, status: int) -> Response:
+    store = waiter.services.store
+    if waiter.seconds and (job := (await FORECASTERS.get(store, name)).refit_job):
+        with suppress(NotFoundError):
+            await waiter.job(job)
+    return json_response(await forecasters.view_fields(store, name), status)
+
+
+@router.get("/v1/forecasters", response_model=Page[ForecasterView])
+async def list_forecasters(selection: Selecting, services: Using) -> Response:
     """By name."""
-    return await pager.of(FORECASTERS, partial(forecasters.view, services.store))
+    names, cursor = await selection.page()
+    items = []
+    for name in names:
+        with suppress(NotFoundError):
+            items.append(await forecasters.view_fields(services.store, name))
+    return json_response({"items": items, "next_cursor": cursor})
 
 
-@router.get("/v1/forecasters/{name}")
-async def get_forecaster(name: str, services: Using) -> ForecasterView:
+@router.get("/v1/forecasters/{name}", response_model=ForecasterView)
+async def get_forecaster(name: str, services: Using) -> Response:
     """Its settings, its state and the history of its versions."""
-    return await forecasters.view(services.store, name)
+    return json_response(await forecasters.view_fields(services.store, name))
 
 
 @router.delete("/v1/forecasters/{name}", status_code=204)
@@ -102,23 +158,3 @@ async def _chosen(request: Request, services: Services) -> int | None:
     if not await request.body():
         return None
     return (await read_body(request, services, partial(parse, VersionChoice))).version
-
-
-def _read_settings(body: bytes, name: str) -> tuple[ForecasterSettings, SentDatasets]:
-    """With a dataset's id in place of each neighbour that was sent as a series."""
-    settings = parse(ForecasterSettings, body)
-    require_five_fields(settings.schedule)
-    neighbours, sent = dict(settings.neighbours), {}
-    for station, loaded in sent_neighbours(settings.neighbours).items():
-        with inside(f"neighbours.{station}"):
-            require_dataset(loaded)
-        packed = pack(loaded.data)
-        # The same series again is the same dataset, so that the same settings change nothing.
-        neighbours[station] = dataset_id = (
-            "0" + id_of(repr((name, station, *packed.chunks)).encode())[:22]
-        )
-        sent[dataset_id] = (
-            datasets.new(packed, loaded.quality).changed(id=dataset_id),
-            packed.chunks,
-        )
-    return settings.model_copy(update={"neighbours": neighbours}), sent

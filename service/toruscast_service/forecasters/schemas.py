@@ -1,22 +1,26 @@
 """Forecasters: their settings, versions, forecasts and running scores."""
 
 from datetime import datetime, timedelta
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import ConfigDict, Field, StrictBool, model_validator
+from pydantic import ConfigDict, Field, StrictBool, create_model, model_validator
+from pydantic.fields import FieldInfo
 
 from toruscast.circular.angles import Units
 from toruscast.data.conventions import Described
+from toruscast.forecast.events import Event
 from toruscast.live.verification import LeadScores
-from toruscast.models.options import Duration, Leads, Level, ModelName, ModelOptions, Span
+from toruscast.models.options import Duration, Lead, Leads, Level, ModelName, ModelOptions, Span
 from toruscast.models.skill import SourceScores
 from toruscast.records import Integer, PerAngle, Record
 from toruscast_service.forecasters.schedule import Schedule
 from toruscast_service.models.schemas import RunsUsed
-from toruscast_service.schemas.common import Id
+from toruscast_service.schemas.common import NAME_PATTERN, Id
 from toruscast_service.schemas.inputs import Neighbours
 
 ForecasterState = Literal["fitting", "failing", "paused", "pinned", "live"]
+
+MAX_WATCHES = 20
 
 
 class Recipe(ModelOptions):
@@ -37,6 +41,27 @@ class Recipe(ModelOptions):
         return self
 
 
+class Watch(Record):
+    """An event whose probability is watched. A webhook hears when it crosses the threshold."""
+
+    event: Event
+    """In degrees, as "coming from"."""
+    probability: Level
+    """The threshold, for the highest probability at any of the watched leads."""
+    from_lead: Lead | None = None
+    """The shortest lead to watch. By default the forecaster's."""
+    to_lead: Lead | None = None
+    """The longest, likewise."""
+
+    @model_validator(mode="after")
+    def _is_in_degrees(self) -> Self:
+        self.event.check("degrees")
+        return self
+
+    def covers(self, lead: timedelta) -> bool:
+        return (self.from_lead or lead) <= lead <= (self.to_lead or lead)
+
+
 class ForecasterSettings(Recipe):
     """What a forecaster fits, when it re-fits, and how it serves and keeps its forecasts."""
 
@@ -52,6 +77,37 @@ class ForecasterSettings(Recipe):
     """A forecast from an observation older than this is refused."""
     keep_versions: Annotated[Integer, Field(ge=2, le=100)] = 10
     """How many of the newest versions are kept. The live one always is."""
+    keep_forecasts: Span | None = None
+    """How long recorded forecasts are kept, from their issue time. By default for ever."""
+    watches: dict[Annotated[str, Field(pattern=NAME_PATTERN)], Watch] = Field(
+        default_factory=dict, max_length=MAX_WATCHES
+    )
+    """Events to tell the webhooks about, each under a name."""
+
+    @model_validator(mode="after")
+    def _watches_have_leads(self) -> Self:
+        for name, watch in self.watches.items():
+            if not any(map(watch.covers, self.leads)):
+                raise ValueError(
+                    f"watches.{name}: none of the forecaster's leads lies from `from_lead` to "
+                    "`to_lead`; widen them"
+                )
+        return self
+
+
+def _optional(name: str, field: FieldInfo) -> tuple[Any, Any]:
+    kind = field.rebuild_annotation()
+    if name in ("neighbours", "watches"):
+        kind = dict[str, get_args(field.annotation)[1] | None]  # type: ignore[misc]
+    return kind | None, Field(None, description=field.description)
+
+
+ForecasterChanges = create_model(  # type: ignore[call-overload]
+    "ForecasterChanges",
+    __base__=Record,
+    __doc__="The settings to change.",
+    **{name: _optional(name, field) for name, field in ForecasterSettings.model_fields.items()},
+)
 
 
 class LeadFit(Record):
@@ -102,6 +158,24 @@ class VersionChoice(Record):
     """By default the live version for a pin, and the one before it for a rollback."""
 
 
+class Gap(Record):
+    """Forecasts that were issued but not recorded, since the store was nearly out of memory."""
+
+    first: datetime
+    last: datetime
+    forecasts: int
+
+    def lies_within(self, start: datetime | None, end: datetime | None) -> bool:
+        return (start or self.first) <= self.first and (end is None or self.last < end)
+
+    def overlaps(self, start: datetime | None, end: datetime | None) -> bool:
+        return (start or self.last) <= self.last and (end is None or self.first < end)
+
+    def joined(self, other: "Gap") -> "Gap":
+        first, last = min(self.first, other.first), max(self.last, other.last)
+        return Gap(first=first, last=last, forecasts=self.forecasts + other.forecasts)
+
+
 class ForecasterView(ForecasterSettings):
     name: str
     version: int | None
@@ -117,6 +191,8 @@ class ForecasterView(ForecasterSettings):
     created_at: datetime
     versions: tuple[Version, ...]
     """The versions that are kept, newest first."""
+    gaps: tuple[Gap, ...]
+    """In its recorded forecasts, oldest first."""
 
 
 class RecordedForecasts(RunsUsed, Described):
@@ -134,6 +210,7 @@ class RecordedForecasts(RunsUsed, Described):
     theta: list[float | None] | None
     level: list[float]
     arcs: PerAngle[list[float | None] | None]
+    gaps: list[Gap]
 
 
 class Verification(Record):
@@ -141,4 +218,8 @@ class Verification(Record):
 
     start: datetime | None
     end: datetime | None
+    first_issued: datetime | None
+    """The time of the first of these forecasts. `null` if there are none."""
+    last_issued: datetime | None
+    gaps: list[Gap]
     leads: list[LeadScores]

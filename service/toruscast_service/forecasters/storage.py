@@ -1,6 +1,6 @@
 """Stored forecasters: creating, changing and deleting them, and starting their re-fits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 import zstandard
@@ -9,14 +9,17 @@ from pydantic import TypeAdapter
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName
 from toruscast.errors import InputError
+from toruscast.records import Record, iso_duration
 from toruscast_service.datasets import neighbours
 from toruscast_service.datasets import storage as datasets
-from toruscast_service.datasets.storage import DATASETS, Dataset, record_key
-from toruscast_service.forecasters.schedule import next_due
+from toruscast_service.datasets.storage import DATASETS, OUTDATED, Dataset, record_key
+from toruscast_service.forecasters.event_schemas import StateChanged, Trouble
+from toruscast_service.forecasters.schedule import next_due, require_five_fields
 from toruscast_service.forecasters.schemas import (
     ForecasterSettings,
     ForecasterState,
     ForecasterView,
+    Gap,
     LeadFit,
     Recipe,
     VersionFacts,
@@ -27,8 +30,10 @@ from toruscast_service.jobs.schemas import Ending
 from toruscast_service.jobs.storage import JOBS, Job
 from toruscast_service.jobs.tasks import RefitTask
 from toruscast_service.models.storage import MODELS
-from toruscast_service.schemas.inputs import neighbour_ids
+from toruscast_service.schemas.events import EventType
+from toruscast_service.schemas.inputs import inside, neighbour_ids
 from toruscast_service.schemas.outputs import Fields, to_json
+from toruscast_service.storage import events
 from toruscast_service.storage.collection import Collection, Stored
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.keys import key
@@ -36,7 +41,14 @@ from toruscast_service.storage.snapshots import Snapshot
 from toruscast_service.storage.transaction import Transaction
 
 DUE = key("due")
+"""When each forecaster next re-fits."""
+TRIMS = key("trims")
+"""When each next deletes the forecasts that it need not keep."""
+STANDINGS, OUTLOOKS = key("standings"), key("outlooks")
+"""The two halves of each one's status."""
+
 _WAIT_SECONDS = 1
+_MAX_GAPS = 50
 
 SentDatasets = Mapping[str, tuple[Dataset, dict[str, bytes]]]
 """The neighbours that were sent as series: by id, a dataset for each and its chunks."""
@@ -73,6 +85,24 @@ class KeptVersion(VersionFacts):
         return max((fit.lead for fit in self.fits if fit.error), default=self.longest_verified)
 
 
+class Standing(Record):
+    """The half of a status that follows from the forecaster's own record."""
+
+    dataset: str
+    state: ForecasterState
+    reason: str | None
+    version: int | None
+    pinned: bool
+    paused: bool
+    gate_passed: bool | None
+    """Whether the latest version passed the gate."""
+    next_refit: datetime | None
+    stale_after: timedelta
+    max_age: timedelta | None
+    unrecorded: int
+    """How many forecasts went unrecorded for lack of memory."""
+
+
 class Forecaster(Stored):
     settings: ForecasterSettings
     versions: tuple[KeptVersion, ...] = ()
@@ -88,9 +118,13 @@ class Forecaster(Stored):
     refit_job: str | None = None
     refit_failure: str | None = None
     """Why the latest re-fit gave no version. Its job says so too, but only until it expires."""
+    told_failing: bool = False
     next_refit: datetime | None = None
     datasets: tuple[str, ...] = ()
     """Every dataset that it has had. Its forecasts are recorded apart for each."""
+    deletions: int = 0
+    """How often recorded forecasts have been deleted."""
+    gaps: tuple[Gap, ...] = ()
 
     @property
     def recipe(self) -> Recipe:
@@ -121,6 +155,30 @@ class Forecaster(Stored):
         which = f"Version {latest.version} has not" if self.live else "No version has"
         return f"{which} passed the gate. {' '.join(latest.reasons)}"
 
+    @property
+    def standing(self) -> Standing:
+        settings = self.settings
+        return Standing(
+            dataset=settings.dataset,
+            state=self.state,
+            reason=self.reason,
+            version=self.live,
+            pinned=self.pinned,
+            paused=settings.paused,
+            gate_passed=self.versions[0].passed if self.versions else None,
+            next_refit=self.next_refit,
+            stale_after=settings.stale_after,
+            max_age=settings.max_age,
+            unrecorded=sum(gap.forecasts for gap in self.gaps),
+        )
+
+    def with_gap(self, times: Sequence[datetime], goes_on: bool) -> "Forecaster":
+        """With the forecasts of these times noted as unrecorded, in the last gap if it goes on."""
+        gaps = [*self.gaps, Gap(first=min(times), last=max(times), forecasts=len(times))]
+        if len(gaps) > (1 if goes_on else _MAX_GAPS):
+            gaps[-2:] = [gaps[-2].joined(gaps[-1])]
+        return self.changed(gaps=tuple(gaps))
+
     def version(self, number: int | None) -> KeptVersion | None:
         return next((version for version in self.versions if version.version == number), None)
 
@@ -139,7 +197,67 @@ class Forecaster(Stored):
         return self
 
 
-FORECASTERS = Collection("forecaster", Forecaster, newest_first=False)
+class _Forecasters(Collection[Forecaster]):
+    """Whoever changes a forecaster thereby updates its status, and tells the webhooks."""
+
+    def put(
+        self,
+        transaction: Transaction,
+        record: Forecaster,
+        *,
+        replacing: Forecaster | None = None,
+        new_chunks: Mapping[str, bytes] | None = None,
+    ) -> None:
+        if record.state != "fitting" and (record.state == "failing") != record.told_failing:
+            record = record.changed(told_failing=not record.told_failing)
+            tell_change(transaction, record, "failing", has_begun=record.told_failing)
+        super().put(transaction, record, replacing=replacing, new_chunks=new_chunks)
+        name, old = record.id, replacing
+        transaction.write("HSET", STANDINGS, name, record.standing.model_dump_json())
+        if old is None or _outlook_inputs(old) != _outlook_inputs(record):
+            transaction.write("ZADD", OUTDATED, 0, name)
+        if record.settings.keep_forecasts != (old and old.settings.keep_forecasts):
+            transaction.write("ZADD", TRIMS, 0, name)
+
+    def remove(self, transaction: Transaction, record: Forecaster) -> None:
+        super().remove(transaction, record)
+        for timetable in (DUE, TRIMS, OUTDATED):
+            transaction.write("ZREM", timetable, record.id)
+        for half in (STANDINGS, OUTLOOKS):
+            transaction.write("HDEL", half, record.id)
+
+
+FORECASTERS = _Forecasters("forecaster", Forecaster, newest_first=False)
+
+
+def _outlook_inputs(forecaster: Forecaster) -> tuple[object, ...]:
+    return forecaster.settings, forecaster.live, forecaster.deletions
+
+
+def tell_change(
+    transaction: Transaction, forecaster: Forecaster, trouble: Trouble, *, has_begun: bool
+) -> None:
+    event: EventType = "forecaster.recovered"
+    reason = None
+    if has_begun and trouble == "failing":
+        event, reason = "forecaster.failing", forecaster.reason
+    elif has_begun:
+        limit = iso_duration(forecaster.settings.stale_after)
+        event, reason = "forecaster.stale", f"Its newest usable observation is older than {limit}."
+    change = StateChanged(
+        forecaster=forecaster.id, trouble=trouble, state=forecaster.state, reason=reason
+    )
+    events.emit(transaction, event, change, forecaster=forecaster.id)
+
+
+async def adopted(transaction: Transaction, old: Forecaster) -> Forecaster:
+    """Give a standing to a forecaster that was stored in format 1."""
+    if old.format_version > 1:
+        return old
+    new = await with_refit_ending(transaction.store, old)
+    new = new.changed(told_failing=new.state == "failing")
+    FORECASTERS.put(transaction, new, replacing=old)
+    return new
 
 
 def _fits_field(version: KeptVersion) -> str:
@@ -186,6 +304,7 @@ async def view_fields(store: Store, name: str) -> Fields:
         "refit_job": forecaster.refit_job,
         "created_at": forecaster.created_at,
         "versions": [shown(version) for version in forecaster.versions],
+        "gaps": [gap.model_dump() for gap in forecaster.gaps],
     }
 
 
@@ -196,7 +315,12 @@ async def put(
     old = await FORECASTERS.find(transaction, name)
     if old is not None and old.settings == settings:
         return False
+    if old is None or old.settings.schedule != settings.schedule:
+        require_five_fields(settings.schedule)
     used = await _link(transaction, name, old.settings if old else None, settings, sent)
+    for label, watch in settings.watches.items():
+        with inside(f"watches.{label}"):
+            watch.event.check("degrees", used[settings.dataset].data.measured)
     new = (old or Forecaster(id=name, settings=settings)).changed(settings=settings)
     new = new.changed(datasets=tuple(dict.fromkeys((*new.datasets, settings.dataset))))
 
@@ -224,7 +348,6 @@ async def delete(transaction: Transaction, name: str) -> None:
     await _link(transaction, name, forecaster.settings, None, {})
     for version in forecaster.versions:
         await _free(transaction, forecaster, version)
-    transaction.write("ZREM", DUE, name)
     transaction.write("DEL", *(record_key(name, dataset) for dataset in forecaster.datasets))
 
 

@@ -3,45 +3,50 @@
 from datetime import timedelta
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
-from toruscast.circular.angles import Angles
+from toruscast.errors import InputError
 from toruscast.models.options import Lead
 from toruscast.plots import ImageFormat, draw_track
 from toruscast.plots.labels import duration
 from toruscast_service.errors import ConflictError
-from toruscast_service.forecasters import track_record
+from toruscast_service.forecasters import retention, track_record
 from toruscast_service.forecasters.schemas import RecordedForecasts, Verification
 from toruscast_service.forecasters.track_record import TrackRecord
 from toruscast_service.http.queries import Signed
 from toruscast_service.http.responses import document_response, documented_as, json_response
 from toruscast_service.http.services import Using
-from toruscast_service.schemas.common import Period, PeriodInUnits
-from toruscast_service.schemas.outputs import described, directions_out, only, runs_used, widths_out
+from toruscast_service.http.tables import TABLES, limit_export, table_format, table_response
+from toruscast_service.schemas.common import Period, PeriodTable
 
 router = APIRouter(tags=["forecasters"])
 
 
-@router.get("/v1/forecasters/{name}/forecasts", response_model=RecordedForecasts)
+@router.get("/v1/forecasters/{name}/forecasts", response_model=RecordedForecasts, responses=TABLES)
 async def get_recorded_forecasts(
-    name: str, services: Using, query: Annotated[PeriodInUnits, Query()]
+    name: str, request: Request, services: Using, query: Annotated[PeriodTable, Query()]
 ) -> Response:
-    """The forecasts issued from `start` up to `end`; by default, within the last window."""
+    """The forecasts issued from `start` up to `end`; by default, within the last window.
+
+    A file also has each one's lead, outcome and error.
+    """
     record = await services.cache.bypass(track_record.read, name, query.start, query.end)
-    issued, units, kept = record.issued, query.units, record.directions
-    return json_response(
-        {
-            "units": units,
-            "version": issued["version"],
-            "observed_at": issued["time"],
-            "valid_time": issued["valid_time"],
-            **only(kept, directions_out(Angles(*issued["angles"].T), units)),
-            "level": issued["level"],
-            "arcs": only(kept, widths_out(Angles(*issued["arcs"].T), units)),
-            **runs_used({name: source["run"] for name, source in issued.sources.items()}),
-            **described(record.observations.snapshot.labels),
-        }
-    )
+    if wanted := table_format(request):
+        limit_export(record.rows)
+        file_name = f"{name}-forecasts"
+        return await table_response(services, wanted, file_name, record.as_table, query.units)
+    text = await services.offload.run(record.as_json, query.units, light=record.is_light)
+    return json_response(text)
+
+
+@router.delete("/v1/forecasters/{name}/forecasts", status_code=204)
+async def delete_recorded_forecasts(
+    name: str, services: Using, query: Annotated[Period, Query()]
+) -> None:
+    """Delete the forecasts issued from `start` up to `end`. It works however full the store is."""
+    if query.start is None and query.end is None:
+        raise InputError("end: name the period to delete, with `start`, `end` or both.")
+    await services.store.transact(retention.delete, name, query.start, query.end)
 
 
 @router.get("/v1/forecasters/{name}/verification")

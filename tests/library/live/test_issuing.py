@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from toruscast.data.examples import example_guidance, example_series
-from toruscast.live import ForecastRecords, encode_record, latest_forecast
+from toruscast.live import latest_forecast
 from toruscast.models.fitting import fit
 from toruscast.models.options import FitOptions
 
@@ -55,19 +55,3 @@ def test_nothing_that_is_known_later_changes_the_forecast(models, seed):
     whole, expected = (latest_forecast(models, each, now=now).complete for each in (station, then))
     assert whole.time == expected.time
     np.testing.assert_allclose([whole.angles, whole.arcs], [expected.angles, expected.arcs])
-
-
-def test_records_of_both_formats_come_back_in_the_order_of_their_making(models):
-    plain, blended = (latest_forecast(models, each).complete for each in (WEATHER, STATION))
-    made = [
-        encode_record(blended, STATION.guidance, version=3, level=0.9, revision=10),
-        encode_record(blended, STATION.guidance, version=2, level=0.9, revision=9),
-        encode_record(plain, {}, version=1, level=0.9, revision=8),
-    ]
-    records = ForecastRecords.decode(made)
-    assert records["version"].tolist() == [1, 2, 3]
-    np.testing.assert_array_equal(
-        records["angles"][[0, 2]], np.hstack([plain.angles, blended.angles]).T
-    )
-    said = RUNS.angles.theta[(RUNS.issued == RUNS.issued[-1]) & (RUNS.valid == END + 6 * HOUR)]
-    np.testing.assert_allclose(records.sources["ecmwf"]["raw"][:, 1], [np.nan, *said, *said])

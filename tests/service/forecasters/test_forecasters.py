@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.browser import broken_images, browser_page
 from tests.service.forecasters.station import FEED, HELD_BACK, NOW
 from tests.service.requests import (
     arc_between,
@@ -106,7 +105,9 @@ def test_each_newer_observation_records_one_forecast_that_never_changes(stack, s
     recorded = buoy.get("/forecasts")
 
     assert (recorded["version"], recorded["observed_at"]) == ([1, 1], first["time"] * 2)
-    assert (recorded["phi"], recorded["valid_time"]) == (shown["phi"], shown["valid_time"])
+    assert recorded["valid_time"] == shown["valid_time"]
+    assert recorded["phi"] == [round(phi, 2) for phi in shown["phi"]]
+    assert recorded["arcs"]["theta"] == [round(arc, 2) for arc in shown["arcs"]["theta"]]
     assert buoy.get("/forecast")["phi"] != shown["phi"]
 
 
@@ -337,19 +338,3 @@ def test_a_forecaster_needs_a_plain_name_and_a_lasting_series(http):
     assert "name" in put("<b>:*", series=FEED)
     assert "series" in put("plain", pairs=pairs())
     assert "ttl" in put("plain", series=FEED, ttl="P1D")
-
-
-def test_the_page_shows_each_forecaster_with_its_forecast_and_track(stack, station):
-    labels = {"phi": "<i>swell</i>", "theta": "wind"}
-    buoy = station(rows(FEED, slice(-HELD_BACK)) | {"labels": labels})
-    failing = station(rows(FEED, slice(40)))
-    for _ in range(12):
-        buoy.push()
-    with browser_page() as page:
-        page.goto(stack.url)
-        panel = page.locator(f"#{buoy.name}")
-        panel.locator("img").scroll_into_view_if_needed()
-        eventually(lambda: broken_images(page) == [])
-        assert f"{round(buoy.get('/forecast')['theta'][1]) % 360}° ±" in panel.inner_text()
-        assert "<i>swell</i>" in panel.inner_text()
-        assert "too few valid rows" in page.inner_text(f"#{failing.name}")

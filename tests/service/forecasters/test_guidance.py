@@ -97,7 +97,6 @@ def test_a_silent_station_is_forecast_from_the_runs_alone(station):
     assert "from the runs alone" in " ".join(forecast["notes"])
     buoy.change(max_age=None)
     assert buoy.get("/forecast")["survivor"]["angle"] == "phi"
-    assert "starts from the runs at" in buoy.http.get("/", params={"limit": 200}).text
 
 
 def test_a_silent_direction_is_forecast_from_the_runs_beside_the_other(station):
@@ -131,7 +130,6 @@ def test_a_run_that_was_known_by_the_issue_time_is_recorded_and_scored(station):
     assert beside["raw"]["reference_mae"] == pytest.approx(20)
     assert beside["mae"] == pytest.approx(arc_between(recorded["theta"][1], truth))
     assert beside["mae"] == pytest.approx(lead["scores"]["theta"]["mae"])
-    assert "Beside ecmwf" in buoy.http.get("/", params={"limit": 200}).text
 
 
 def test_scores_that_rest_on_a_hindcast_say_so(station):
@@ -144,7 +142,6 @@ def test_scores_that_rest_on_a_hindcast_say_so(station):
     (lead,) = buoy.get("/verification")["leads"]
     assert lead["upper_bound"]
     assert lead["guidance"]["ecmwf"]["phi"]["hindcast"]
-    assert "upper bound" in buoy.http.get("/", params={"limit": 200}).text
     assert buoy.refit()["fits"][0]["upper_bound"]
 
 

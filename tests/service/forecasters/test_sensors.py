@@ -6,10 +6,8 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from tests.browser import broken_images, browser_page
 from tests.service.forecasters.station import FEED, HELD_BACK, NOW
 from tests.service.requests import alone, arc_between, ok, rows, series
-from tests.service.stack import eventually
 
 PAST = rows(FEED, slice(-HELD_BACK))
 
@@ -32,19 +30,12 @@ def test_a_station_with_one_direction_is_forecast_and_verified(stack, station, h
 
     assert (forecast["observed_at"], forecast["notes"]) == (row(11)["time"][0], [])
     assert arc_between(forecast[has][0], row(11)[has][0]) < 45
-    assert recorded[has][-2:] == forecast[has]
+    assert recorded[has][-2:] == pytest.approx(forecast[has], abs=0.005)
     for answer in (forecast, forecast["arcs"], recorded, recorded["arcs"]):
         assert answer[lacks] is None
     assert forecast["survivor"] is None
     scores = buoy.get("/verification")["leads"][0]["scores"]
     assert (scores[lacks], scores[has]["verified"]) == (None, 11)
-    with browser_page() as page:
-        page.goto(stack.url)
-        panel = page.locator(f"#{buoy.name}")
-        panel.locator("img").scroll_into_view_if_needed()
-        eventually(lambda: broken_images(page) == [])
-        assert forecast["labels"][has] in panel.inner_text().lower()
-        assert forecast["labels"][lacks] not in panel.inner_text().lower()
 
 
 def test_a_forecaster_picks_up_a_new_direction_once_there_is_enough_of_it(station):
@@ -79,7 +70,7 @@ def test_feeds_that_are_stamped_at_different_minutes_are_one_station(station):
     scores = buoy.get("/verification")["leads"][0]["scores"]
     for name in ("phi", "theta"):
         observed = [row(index)[name][0] for index in range(12)]
-        assert (len(recorded[name]), recorded[name][-1:]) == (12, forecast[name])
+        assert (len(recorded[name]), recorded[name][-1:]) == (12, [round(forecast[name][0], 2)])
         errors = arc_between(recorded[name][:-1], observed[1:])
         assert scores[name]["mae"] == pytest.approx(errors.mean())
         unchanged = arc_between(observed[:-1], observed[1:])
