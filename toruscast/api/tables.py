@@ -90,14 +90,20 @@ def _held_out_errors(model: Model) -> pd.DataFrame:
 
 
 def backtest_frame(result: BacktestResult, table: str) -> pd.DataFrame:
-    _require_table(table, "scores", "folds", "forecasts", "guidance")
+    _require_table(table, "scores", "folds", "forecasts", "guidance", "events", "reliability")
     layout = result.layout or _DEGREES
     if table == "forecasts":
         if not result.options.every_row:
             raise InputError("table: only a sample was kept; run it with every_row=True.")
         frames = [_forecasts(result, lead, layout) for lead in result.leads]
         return pd.concat(frames, ignore_index=True)
-    rows_of = {"scores": _scores, "folds": _folds, "guidance": _source_scores}[table]
+    rows_of = {
+        "scores": _scores,
+        "folds": _folds,
+        "guidance": _source_scores,
+        "events": _events,
+        "reliability": _reliability,
+    }[table]
     frame = pd.DataFrame([{"lead": lead.lead, **r} for lead in result.leads for r in rows_of(lead)])
     sizes = frame.filter(regex=_SIZES).astype(float) * _per_degree(layout)
     return frame.assign(**{str(name): column for name, column in sizes.items()})
@@ -113,6 +119,20 @@ def _source_scores(lead: LeadResult) -> list[dict[str, Any]]:
         for source, by_angle in lead.guidance.items()
         for angle, scores in by_angle
         if scores
+    ]
+
+
+def _events(lead: LeadResult) -> list[dict[str, Any]]:
+    left_out = {"name", "events", "reliability"}
+    return [{"event": each.name, **each.model_dump(exclude=left_out)} for each in lead.events]
+
+
+def _reliability(lead: LeadResult) -> list[dict[str, Any]]:
+    return [
+        {"event": each.name, "tenth": place, **dict(tenth)}
+        for each in lead.events
+        for place, tenth in enumerate(each.reliability)
+        if tenth
     ]
 
 

@@ -34,6 +34,8 @@ POINTS = 987
 
 # So that 3.1416 is half a turn.
 _ROUNDING = 1e-4
+# Directions come in whole degrees, so a veer of exactly 30° must not hang on rounding.
+_EXACT = 1e-12
 
 Range = Annotated[tuple[Number, Number] | None, Field(exclude_if=lambda value: value is None)]
 
@@ -65,7 +67,7 @@ class Event(Record):
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
         """The keys that were given."""
-        return {key: ends for key, ends in self if ends is not None}
+        return {key: ends for key, ends in vars(self).items() if ends is not None}
 
     @property
     def directions(self) -> tuple[AngleName, ...]:
@@ -122,15 +124,25 @@ class Event(Record):
         if ends := ranges.get(f"{name}_back"):
             yield present - ends[1], ends[1] - ends[0]
 
+    def happened(self, present: Floats, outcome: Floats) -> Floats:
+        """1 or 0 for directions in radians, of shape (2, rows). NaN where one is lacking."""
+        happened = np.ones(outcome.shape[1:])
+        for name in self.directions:
+            angle = ANGLE_NAMES.index(name)
+            happened += 0 * outcome[angle]
+            for start, width in self.sectors(angle, present[angle]):
+                happened *= in_sector(outcome[angle], start, width) + 0 * start
+        return happened * self.is_misaligned(outcome) if self.misalignment else happened
+
     def is_misaligned(self, outcome: Floats) -> Mask:
         """Whether outcomes in radians, of shape (2, …), meet `misalignment`."""
         low, high = self.misalignment or (0, np.pi)
         apart = np.abs(difference(outcome[0], outcome[1]))
-        return np.asarray((apart >= low) & (apart <= high))
+        return np.asarray((apart >= low - _EXACT) & (apart <= high + _EXACT))
 
 
 def in_sector(angles: Floats, start: Floats | float, width: float) -> Mask:
-    return np.asarray(np.abs(difference(angles, start + width / 2)) <= width / 2 + 1e-12)
+    return np.asarray(np.abs(difference(angles, start + width / 2)) <= width / 2 + _EXACT)
 
 
 def _from_text(events: Any) -> Any:

@@ -6,15 +6,18 @@ from functools import cached_property
 
 import numpy as np
 
-from toruscast.circular.angles import TURN, Floats, Rows, wrap
+from toruscast.circular.angles import TURN, Floats, Rows, difference, wrap
 from toruscast.data.conventions import Directions
 from toruscast.forecast.dependence import Dependence, Leads
 from toruscast.forecast.distribution import Distribution, ErrorCurve
 from toruscast.forecast.events import POINTS, Event, in_sector
+from toruscast.forecast.scores import crps
 
 # Values at a time. Pieces that fit in the cache are faster, and bound the memory.
 _PIECE = 2**16
 _DECIMALS = 10
+# The CRPS of this many quantiles is within 0.2% of the distribution's.
+_QUANTILES = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +58,28 @@ class JointDistribution:
         leads = None if self.lead is None else np.unique(self.lead)
         return self._in_pieces(lambda piece: wrap(piece._outcomes(count, leads)), count)
 
+    def crps(self, observed: Floats) -> Floats:
+        """Of each direction on each row, in radians. Like `observed`, of shape (2, rows)."""
+        errors = difference(observed, self.margins.centre)
+        levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+        scores = np.empty_like(errors)
+        for rows in self._pieces(0):
+            quantiles = ErrorCurve(self.margins.take(rows)).quantile(levels)
+            members = np.nan_to_num(quantiles).reshape(-1, _QUANTILES)
+            scores[:, rows] = crps(members, errors[:, rows].ravel()).reshape(2, -1)
+            scores[:, rows] += 0 * quantiles[..., 0]
+        return scores
+
     @cached_property
     def _curve(self) -> ErrorCurve:
         return ErrorCurve(self.margins)
 
     def _in_pieces(self, work: Callable[["JointDistribution"], Floats], width: int) -> Floats:
-        rows, step = self.present.shape[1], max(_PIECE // max(width, 128), 1)
-        if rows <= step:
-            return work(self)
-        pieces = (self.take(slice(first, first + step)) for first in range(0, rows, step))
-        return np.concatenate([work(piece) for piece in pieces], axis=1)
+        return np.concatenate([work(self.take(rows)) for rows in self._pieces(width)], axis=1)
+
+    def _pieces(self, width: int) -> list[slice]:
+        step = max(_PIECE // max(width, 128), 1)
+        return [slice(first, first + step) for first in range(0, self.present.shape[1] or 1, step)]
 
     def _unwound(self, angles: Floats) -> Floats:
         """The distribution function at these directions. It rises by 1 with each turn."""

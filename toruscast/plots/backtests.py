@@ -11,7 +11,7 @@ from toruscast.errors import InputError
 from toruscast.evaluation.backtest import BacktestResult, LeadResult
 from toruscast.plots.drawing import image, plot_track
 from toruscast.plots.kinds import BacktestPlotKind, ImageFormat, require_one_of
-from toruscast.plots.labels import UPPER_BOUND, duration
+from toruscast.plots.labels import UPPER_BOUND, Notation, duration
 from toruscast.records import PerAngle
 
 if TYPE_CHECKING:
@@ -32,9 +32,10 @@ def plot_backtest(
     """Plot a backtest.
 
     Args:
-        kind: `skill` (by lead, with each raw source), `origins`, `track` or `recent`.
+        kind: `skill` (by lead, with each raw source), `crps`, `reliability`, `origins`, `track` or
+            `recent`.
         result: What `run_backtest` returned.
-        lead: The lead that all kinds but `skill` show. By default the shortest.
+        lead: For all kinds but `skill` and `crps`. By default the shortest; for `reliability`, all.
         labels: What to call the angles. By default, what the backtest calls them.
         signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
         ax: Axes to draw on: one for each panel, or one to divide among them.
@@ -42,15 +43,19 @@ def plot_backtest(
     Returns:
         A new figure, or the one that `ax` belongs to.
     """
-    from toruscast.plots import skill
+    from toruscast.plots import reliability, skill
     from toruscast.plots.canvas import Canvas
 
     require_one_of("kind", kind, get_args(BacktestPlotKind))
     chosen, canvas = _choose(result, lead), Canvas(ax)
     labels = labels or result.description.labels
-    if kind in ("skill", "origins"):
+    if kind not in ("track", "recent"):
         if kind == "skill":
             skill.by_lead(canvas, result, scored_angles(result), labels)
+        elif kind == "crps":
+            reliability.crps_by_lead(canvas, result, scored_angles(result), Notation(labels))
+        elif kind == "reliability":
+            reliability.reliability(canvas, [chosen] if lead else result.leads, Notation(labels))
         else:
             skill.by_origin(canvas, chosen, scored_angles(result), labels)
         if result.upper_bound:
@@ -91,9 +96,10 @@ def draw_backtest(
     """What `plot_backtest` shows, as an image.
 
     Args:
-        kind: `skill` (by lead, with each raw source), `origins`, `track` or `recent`.
+        kind: `skill` (by lead, with each raw source), `crps`, `reliability`, `origins`, `track` or
+            `recent`.
         result: What `run_backtest` returned.
-        lead: The lead that all kinds but `skill` show. By default the shortest.
+        lead: For all kinds but `skill` and `crps`. By default the shortest; for `reliability`, all.
         labels: What to call the angles. By default, what the backtest calls them.
         signed: Whether angles run from −180° to 180°, and not from 0° to 360°.
         format: `png` or `svg`.

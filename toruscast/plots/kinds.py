@@ -8,7 +8,7 @@ PlotKind = Literal[
     "circular-scatter", "spoke", "donut", "scatter", "density", "qq", "residuals", "torus"
 ]
 """The plots of a model against the data that it was fitted to."""
-BacktestPlotKind = Literal["skill", "origins", "track", "recent"]
+BacktestPlotKind = Literal["skill", "crps", "reliability", "origins", "track", "recent"]
 """The plots of a backtest."""
 ImageFormat = Literal["png", "svg"]
 """The files that a plot can be drawn as."""

@@ -1,6 +1,7 @@
 """Angles, labels and leads, as plots and pages show them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Self
@@ -76,6 +77,12 @@ class Notation:
         """The name of a multiple of 45° on a straight axis."""
         number = "−180°" if degrees == -180 else self.whole_degrees(degrees)
         return f"{self.point(degrees)} {number}" if self.compass else number
+
+    def events(self, group: Sequence[Event]) -> str:
+        """One event in degrees, or one direction's sectors taken together."""
+        if len(group) == 1:
+            return self.event(group[0])
+        return f"{self.heading(group[0].directions[0])} in each of {len(group)} sectors"
 
     def event(self, event: Event, units: Units = "degrees") -> str:
         """Such as "Wind direction 200° to 250°, and the two 60° to 180° apart"."""

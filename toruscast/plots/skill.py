@@ -1,7 +1,7 @@
 """A backtest's skill: the share of a reference forecast's error that the model removes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from itertools import cycle
 from typing import Any
 
@@ -41,8 +41,6 @@ def by_lead(
         height=6.8 + 2.9 * guided,
         panels=(2 + guided) * len(angles),
     )
-    leads = [duration(lead.lead) for lead in result.leads]
-    stride = math.ceil(len(leads) / _MAX_LEAD_LABELS)
     for level in range(2 + guided):
         for side, angle in enumerate(angles):
             rival = _rivals(result, angle)[level - guided] if level >= guided else None
@@ -51,12 +49,23 @@ def by_lead(
             axes = canvas.chart(*box, f"{heading(getattr(labels, angle))}, {what}", x="Lead", y="")
             if rival:
                 _with_intervals(axes, rival[1])
-                _mark_skill(axes)
+                mark_skill(axes)
             else:
                 _errors(axes, result, angle)
-            axes.set_xticks(range(0, len(leads), stride), leads[::stride])
-            axes.set_xlim(-0.5, len(leads) - 0.5)
+            mark_leads(axes, result.leads)
     canvas.legend(_SKILL, _INTERVAL, _ZERO)
+
+
+def mark_leads(axes: Axes, leads: Sequence[LeadResult]) -> None:
+    """Evenly spaced along the x axis."""
+    stride = math.ceil(len(leads) / _MAX_LEAD_LABELS)
+    places = range(stride - 1, len(leads), stride)
+    axes.set_xticks(places, [duration(leads[place].lead) for place in places])
+    axes.set_xlim(-0.5, len(leads) - 0.5)
+
+
+def marker_size(leads: Sized) -> float:
+    return min(6, max(1.5, 120 / len(leads)))
 
 
 def _raw(lead: LeadResult, angle: AngleName) -> dict[str, Skill]:
@@ -85,11 +94,24 @@ def _errors(axes: Axes, result: BacktestResult, angle: AngleName) -> None:
         axes.plot(errors, label=heading(name), linewidth=1, **style)
 
     own = [getattr(getattr(lead.scores, angle), "mae", None) for lead in result.leads]
-    axes.plot(np.array(own, float), color=BLUE, marker="o", label="Toruscast", zorder=3)
+    axes.plot(
+        np.array(own, float),
+        color=BLUE,
+        marker="o",
+        ms=marker_size(own),
+        label="Toruscast",
+        zorder=3,
+    )
     raw = [_raw(lead, angle) for lead in result.leads]
     names = dict.fromkeys(name for each in raw for name in each)
     for name, colour, marker in zip(names, cycle(_SOURCE_COLOURS), _SOURCE_MARKERS, strict=False):
-        rival(f"raw {name}", [each.get(name) for each in raw], color=colour, marker=marker, ms=4)
+        rival(
+            f"raw {name}",
+            [each.get(name) for each in raw],
+            color=colour,
+            marker=marker,
+            ms=0.7 * marker_size(own),
+        )
     for name, style in _NAIVE.items():
         # One lead alone would leave a line with nothing to draw.
         rival(name, _naive(result, angle, name), marker="_", **style)
@@ -119,19 +141,22 @@ def by_origin(
         skills = [scores.skill(error, plain) if plain else None for error, plain in errors]
         dots(axes, origins, np.array(skills, float), crowd=len(skills), **_SKILL)
         mark_times(axes, origins, most_ticks=6)
-        _mark_skill(axes)
+        mark_skill(axes)
     canvas.legend(_SKILL, _ZERO)
 
 
 def _with_intervals(axes: Axes, skills: Sequence[Skill | None]) -> None:
-    for place, skill in enumerate(skills):
-        if skill and skill.interval:
-            axes.vlines(place, skill.interval.lower, skill.interval.upper, **_INTERVAL)
+    bars = [
+        (at, s.interval.lower, s.interval.upper) for at, s in enumerate(skills) if s and s.interval
+    ]
+    if bars:
+        look: Style = _INTERVAL | {"linewidth": min(5, 240 / len(skills))}
+        axes.vlines(*np.transpose(bars), **look)
     values = np.array([skill and skill.value for skill in skills], float)
-    axes.plot(values, linewidth=1, **_SKILL)
+    axes.plot(values, linewidth=1, ms=marker_size(skills), **_SKILL)
 
 
-def _mark_skill(axes: Axes) -> None:
+def mark_skill(axes: Axes) -> None:
     axes.axhline(0, **_ZERO)
     low, high = min(axes.dataLim.ymin, 0), max(axes.dataLim.ymax, 0)
     margin = max(0.1 * (high - low), 0.01)

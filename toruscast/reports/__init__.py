@@ -2,7 +2,7 @@
 
 from toruscast.reports.backtest import backtest_report
 from toruscast.reports.model import model_report
-from toruscast.reports.pages import page_environment
+from toruscast.reports.pages import Context, page_environment
 from toruscast.reports.summaries import (
     backtest_summary,
     forecast_summary,
@@ -12,6 +12,7 @@ from toruscast.reports.summaries import (
 from toruscast.reports.tables import Summary
 
 __all__ = [
+    "Context",
     "Summary",
     "backtest_report",
     "backtest_summary",

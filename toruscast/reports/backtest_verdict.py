@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from toruscast.circular.angles import ANGLE_NAMES
@@ -22,6 +23,7 @@ from toruscast.reports.verdict import (
 )
 
 _COVERAGE_SLACK = 0.05
+_NAMED_LEADS = 4
 # Persistence that is no better than this share of climatology's error shows no memory.
 _NO_MEMORY = 0.95
 _WORDS: dict[Standing, str] = {
@@ -71,10 +73,6 @@ class _Case(NamedTuple):
         no_memory = persistence.reference_mae > _NO_MEMORY * climatology.reference_mae
         unbeaten = climatology.interval is not None and standing_of(climatology) != "better"
         return no_memory and unbeaten
-
-    @property
-    def name(self) -> str:
-        return f"{self.label} at {self.lead}"
 
 
 def backtest_verdict(result: BacktestResult, labels: PerAngle[str]) -> Verdict:
@@ -137,17 +135,30 @@ def _headline(cases: Sequence[_Case]) -> str:
 
 def _finding(cases: Sequence[_Case]) -> str:
     leads: dict[str, list[str]] = {}
-    for case in cases:
-        rival, skill = case.toughest
-        claim = f"{_WORDS[case.standing]} {rival}"
-        leads.setdefault(claim, []).append(
-            f"{case.lead} (skill {percent(skill.value, 1, signed=True)})"
-        )
+    for claim, alike in groupby(cases, lambda case: f"{_WORDS[case.standing]} {case.toughest[0]}"):
+        for run in _runs(list(alike)):
+            skills = sorted((case.toughest[1].value for case in run), key=lambda skill: skill or 0)
+            span = _span([percent(skill, 1, signed=True) for skill in skills])
+            leads.setdefault(claim, []).append(f"{_span([c.lead for c in run])} (skill {span})")
     clauses = "; ".join(f"{claim} at {listing(at)}" for claim, at in leads.items())
     line = f"On {cases[0].label}: {clauses}."
-    if unrelated := [case.lead for case in cases if case.unrelated]:
+    if unrelated := [_span([c.lead for c in run]) for run in _where(cases, lambda c: c.unrelated)]:
         line += f" At {listing(unrelated)} no relationship shows: a constant may do as well."
     return line
+
+
+def _runs(cases: list[_Case]) -> list[list[_Case]]:
+    """A few consecutive leads are each named, and more are named as one range."""
+    return [cases] if len(cases) > _NAMED_LEADS else [[case] for case in cases]
+
+
+def _where(cases: Sequence[_Case], holds: Callable[[_Case], bool]) -> list[list[_Case]]:
+    groups = groupby(cases, lambda case: (holds(case), case.label))
+    return [run for (held, _), alike in groups if held for run in _runs(list(alike))]
+
+
+def _span(texts: Sequence[str]) -> str:
+    return " to ".join(dict.fromkeys((texts[0], texts[-1])))
 
 
 def _trust(result: BacktestResult, cases: Sequence[_Case]) -> Iterator[str]:
@@ -166,15 +177,15 @@ def _trust(result: BacktestResult, cases: Sequence[_Case]) -> Iterator[str]:
             judgement = "too narrow in places, so allow more room"
         elif high > level + _COVERAGE_SLACK:
             judgement = "wider than needed in places"
-        span = " to ".join(dict.fromkeys(map(percent, (low, high))))
+        span = _span([percent(low), percent(high)])
         yield f"The {100 * level:g}% arcs held {span} of the outcomes: {judgement}."
 
 
 def _advice(cases: Sequence[_Case]) -> str:
-    losing = [case for case in cases if case.standing == "worse" or case.unrelated]
-    if losing:
-        names = listing([case.name for case in losing])
-        return f"Use {_rival_of(losing)} instead for {names}, or try other settings."
+    if losing := _where(cases, lambda case: case.standing == "worse" or case.unrelated):
+        names = listing([f"{run[0].label} at {_span([c.lead for c in run])}" for run in losing])
+        rival = _rival_of([case for run in losing for case in run])
+        return f"Use {rival} instead for {names}, or try other settings."
     if any(case.standing == "better" for case in cases):
         return "Forecast with these settings, and refit at least as often as this backtest did."
     return "Backtest a longer period, or try a longer window. Until then, expect no gain."

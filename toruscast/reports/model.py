@@ -12,7 +12,7 @@ from toruscast.plots.kinds import PlotKind
 from toruscast.plots.labels import Notation
 from toruscast.records import PerAngle
 from toruscast.reports.guidance import held_out_sources, uses
-from toruscast.reports.pages import page_environment
+from toruscast.reports.pages import Context, page_environment
 from toruscast.reports.summaries import estimates_table, held_out_table
 from toruscast.reports.verdict import model_verdict
 
@@ -37,6 +37,7 @@ def model_report(
     signed: bool = False,
     diagnostics: Diagnostics | None = None,
     objections: Sequence[str] = (),
+    context: Context | None = None,
 ) -> str:
     """Report on a model: a verdict, then its errors, inputs, estimates, diagnostics and plots.
 
@@ -48,6 +49,7 @@ def model_report(
         diagnostics: What `diagnose` returned, if you have that already.
         objections: A forecaster's reasons for refusing the model. With any, the verdict gives
             them and advises against it.
+        context: What the page says that it is about, and its links.
 
     Returns:
         A self-contained HTML page, with errors in degrees.
@@ -67,6 +69,7 @@ def model_report(
     template = page_environment().get_template("model.html")
     return template.render(
         model=model,
+        context=context,
         labels=notation.labels,
         notation=notation,
         held_out=held_out_table(model, notation),

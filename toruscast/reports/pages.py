@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from toruscast.circular.angles import to_degrees
 from toruscast.plots.labels import MISSING, UPPER_BOUND, duration, heading
@@ -59,3 +59,12 @@ def listing(items: Sequence[str]) -> str:
 
 def png_uri(image: bytes) -> str:
     return "data:image/png;base64," + base64.b64encode(image).decode()
+
+
+class Context(NamedTuple):
+    """What a report is about, and where it came from."""
+
+    subject: str = ""
+    """Such as "Station north-buoy, version 3"."""
+    links: Sequence[tuple[str, str]] = ()
+    """The text and the address of each."""

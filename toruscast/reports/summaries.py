@@ -7,6 +7,7 @@ import numpy as np
 from toruscast.circular.angles import ANGLE_NAMES, AngleName, Units, difference, to_degrees
 from toruscast.data.conventions import UNDESCRIBED, Described
 from toruscast.evaluation.backtest import BacktestResult, Scores
+from toruscast.evaluation.reliability import EventScores
 from toruscast.forecast.events import Event
 from toruscast.forecast.forecast import Forecast
 from toruscast.forecast.scores import skill
@@ -31,6 +32,7 @@ from toruscast.simulation import StudyResult
 from toruscast.simulation.placement import PlacementSummary
 
 _FORECAST_ROWS = 24
+_GAP_CASES = 500
 
 
 def model_summary(model: Model, *, signed: bool = False, neighbours: Iterable[str] = ()) -> Summary:
@@ -163,23 +165,26 @@ def backtest_summary(result: BacktestResult, labels: PerAngle[str] | None = None
         labels: What to call the angles. By default, what the backtest calls them.
 
     Returns:
-        For each angle a table in degrees, and another if it has raw sources of guidance.
+        For each angle a table in degrees, and another if it has raw sources of guidance. Then
+        one of the events' probabilities.
     """
     labels, tables = labels or result.description.labels, list[Table | None]()
+    for angle in scored_angles(result):
+        tables += backtest_scores(angle, result, labels), backtest_sources(angle, result, labels)
+    tables.append(backtest_events(result, labels))
+    return Summary([*filter(None, tables)], on_weights(*result.pretrained))
+
+
+def backtest_scores(angle: AngleName, result: BacktestResult, labels: PerAngle[str]) -> Table:
     headings = ["Lead", "Rows", "MAE", "CRPS", "Coverage", "Persistence", "Climatology"]
     note = "Skill is against the better of persistence and climatology."
     note += f" {UPPER_BOUND}" * result.upper_bound
-    for angle in scored_angles(result):
-        rows = [
-            [duration(lead.lead), *_scores(scores)]
-            for lead in result.leads
-            if (scores := getattr(lead.scores, angle))
-        ]
-        tables.append(
-            Table(getattr(labels, angle), [*headings, "Skill (95% interval)"], rows, note)
-        )
-        tables.append(backtest_sources(angle, result, labels))
-    return Summary([*filter(None, tables)])
+    rows = [
+        [duration(lead.lead), *_scores(scores)]
+        for lead in result.leads
+        if (scores := getattr(lead.scores, angle))
+    ]
+    return Table(getattr(labels, angle), [*headings, "Skill (95% interval)"], rows, note)
 
 
 def backtest_sources(
@@ -188,6 +193,32 @@ def backtest_sources(
     cases = ((duration(lead.lead), scored_sources(lead.guidance, angle)) for lead in result.leads)
     title = f"{getattr(labels, angle)}, beside the raw sources"
     return sources_table(title, "Lead", cases, bound=result.upper_bound)
+
+
+def backtest_events(result: BacktestResult, labels: PerAngle[str]) -> Table | None:
+    rows = [
+        [
+            Notation(labels).events(scores.events),
+            f"{scores.cases:,}",
+            percent(scores.frequency, 1),
+            number(scores.brier, 3),
+            percent(scores.brier_skill, 1, signed=True),
+            percent(scores.largest_gap(_GAP_CASES), 1),
+        ]
+        for scores in EventScores.pooled(each for lead in result.leads for each in lead.events)
+    ]
+    headings = ["Event", "Cases", "Happened", "Brier score", "Brier skill", "Largest gap"]
+    note = (
+        "Skill is against the event's frequency in each training window. The gap is between what "
+        f"was said and what happened, in the tenths of probability with {_GAP_CASES} cases."
+    )
+    note += f" {UPPER_BOUND}" * result.upper_bound
+    title = "Events" + ", over all leads" * (len(result.leads) > 1)
+    return Table(title, headings, rows, note) if rows else None
+
+
+def on_weights(*names: str | None) -> list[str]:
+    return [f"It builds on the pretrained weights {name}." for name in names if name]
 
 
 def _scores(scores: Scores) -> list[str]:

@@ -1,7 +1,7 @@
 """What the commands show beside their results. Only results go to standard output."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import click
 import toruscast
 from toruscast.live.verification import outcomes
 from toruscast.progress import Progress, no_progress
+from toruscast.reports import Context
 
 _TRACK_ROWS = 240
 
@@ -30,6 +31,11 @@ def progress_bar(task: str) -> Iterator[Progress]:
 def save(path: Path, report: str) -> None:
     path.write_text(report, encoding="utf-8")
     click.echo(f"Wrote {path}", err=True)
+
+
+def context(files: Sequence[Path]) -> Context:
+    more = f" and {len(files) - 1:,} more" * (len(files) > 1)
+    return Context(f"From {click.format_filename(files[0].name)}{more}")
 
 
 def columns(quality: toruscast.Quality, name: str | None = None) -> None:

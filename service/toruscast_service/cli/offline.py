@@ -70,7 +70,9 @@ def fit(
     if output:
         output.write_text(model.to_json(), encoding="utf-8")
     if report:
-        display.save(report, toruscast.model_report(model, data, signed=signed))
+        display.save(
+            report, reports.model_report(model, data, signed=signed, context=display.context(files))
+        )
     summary = reports.model_summary(model, signed=signed, neighbours=options["neighbour"])
     click.echo(model.to_json() if as_json else summary)
 
@@ -181,7 +183,9 @@ def backtest(
         result = toruscast.run_backtest(series, backtest_options, progress=progress)
     display.columns(loaded.quality)
     if report:
-        display.save(report, toruscast.backtest_report(result, signed=signed))
+        display.save(
+            report, reports.backtest_report(result, signed=signed, context=display.context(files))
+        )
     click.echo(result.model_dump_json() if as_json else reports.backtest_summary(result))
 
 

@@ -12,17 +12,21 @@ from toruscast.evaluation.diagnostics import Diagnostics, diagnose
 from toruscast.live import LatestForecast
 from toruscast.models.fitting import AnyModel
 from toruscast.plots import ImageFormat, PlotKind, draw, draw_forecast
-from toruscast.reports import backtest_report, model_report
+from toruscast.reports import Context, backtest_report, model_report
+from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.errors import ConflictError
-from toruscast_service.forecasters import present_forecast, versions
+from toruscast_service.forecasters import present_forecast
 from toruscast_service.forecasters.forecast_schemas import ForecastRequest
 from toruscast_service.forecasters.present_forecast import Gathered
+from toruscast_service.forecasters.storage import FORECASTERS
 from toruscast_service.http.queries import Signed
 from toruscast_service.http.responses import document_response, documented_as
 from toruscast_service.http.services import Services, Using
 from toruscast_service.jobs import storage as jobs
 from toruscast_service.jobs.storage import JOBS
-from toruscast_service.models.storage import MODELS
+from toruscast_service.jobs.tasks import BacktestTask
+from toruscast_service.models.storage import MODELS, StoredModel
+from toruscast_service.schemas.common import NAME_PATTERN
 from toruscast_service.storage import snapshots
 from toruscast_service.storage.snapshots import Packed
 
@@ -32,38 +36,70 @@ router = APIRouter(tags=["diagnostics"])
 @router.get("/v1/models/{model_id}/diagnostics")
 async def get_diagnostics(model_id: str, services: Using) -> Diagnostics:
     """Residuals, Watson's test and the branch-cut checks, on the rows that were fitted."""
-    return await services.drawing.run(_diagnose, *await _fitted(services, model_id))
+    stored, packed = await _fitted(services, model_id)
+    return await services.drawing.run(_diagnose, stored.model, packed)
 
 
 @router.get("/v1/models/{model_id}/plots/{kind}.{format}", **documented_as("png", "svg"))
 async def get_plot(
     model_id: str, kind: PlotKind, format: ImageFormat, services: Using, signed: Signed = False
 ) -> Response:
-    model, packed = await _fitted(services, model_id)
-    image = await services.drawing.run(_draw, model, packed, kind, format, signed)
+    stored, packed = await _fitted(services, model_id)
+    image = await services.drawing.run(_draw, stored.model, packed, kind, format, signed)
     return document_response(image, format)
 
 
 @router.get("/v1/models/{model_id}/report", **documented_as("html"))
 async def get_report(model_id: str, services: Using, signed: Signed = False) -> Response:
     """One self-contained page: a verdict, then estimates, diagnostics and plots."""
-    model, packed = await _fitted(services, model_id)
-    objections = await versions.objections_to(services.store, model_id)
-    page = await services.drawing.run(_report, model, packed, objections, signed)
+    stored, packed = await _fitted(services, model_id)
+    name = stored.forecaster
+    forecaster = await FORECASTERS.find(services.store, name) if name else None
+    version = forecaster.version_with(model_id) if forecaster else None
+    objections = version.reasons if version and not version.passed else ()
+    context = await _context(services, name, stored.dataset, version.version if version else None)
+    page = await services.drawing.run(_report, stored.model, packed, objections, signed, context)
     return document_response(page, "html")
 
 
 @router.get("/v1/jobs/{job_id}/report", **documented_as("html"))
-async def get_backtest_report(job_id: str, services: Using, signed: Signed = False) -> Response:
+async def get_backtest_report(
+    job_id: str,
+    services: Using,
+    signed: Signed = False,
+    station: Annotated[
+        str | None,
+        Query(pattern=NAME_PATTERN, description="A forecaster for the page to name and link to."),
+    ] = None,
+) -> Response:
     """A backtest's scores and plots, as one self-contained page."""
     job = await JOBS.get(services.store, job_id)
-    if (job.task.kind, job.ending) != ("backtest", "succeeded"):
-        raise ConflictError(
-            "Only a backtest that has succeeded has a report here; a fit's is its model's."
-        )
+    if not isinstance(job.task, BacktestTask):
+        raise ConflictError("Only a backtest has a report here; a fit's is its model's.")
+    if job.ending != "succeeded":
+        why = {
+            None: "has not ended yet. Try again shortly.",
+            "cancelled": "was cancelled, so it has no report; start another.",
+        }.get(job.ending, f"failed, so it has no report. {job.error}")
+        raise ConflictError(f"This backtest {why}")
     result = await jobs.result_json(services.store, job_id)
-    page = await services.drawing.run(_backtest_report, result, job.data.labels, signed)
+    context = await _context(services, station, job.task.dataset)
+    page = await services.drawing.run(_backtest_report, result, job.data.labels, signed, context)
     return document_response(page, "html")
+
+
+async def _context(
+    services: Services, station: str | None, dataset_id: str | None, version: int | None = None
+) -> Context:
+    dataset = await DATASETS.find(services.store, dataset_id) if dataset_id else None
+    named = {
+        "station": station,
+        "version": version,
+        "dataset": (dataset and dataset.name) or dataset_id,
+    }
+    subject = ", ".join(f"{kind} {name}" for kind, name in named.items() if name)
+    links = [("All stations", "/"), *([(station, f"/stations/{station}")] if station else [])]
+    return Context(subject[:1].upper() + subject[1:], links)
 
 
 @router.get("/v1/forecasters/{name}/forecast.{format}", **documented_as("png", "svg"))
@@ -104,10 +140,10 @@ def _draw_forecast(gathered: Gathered, format: ImageFormat, signed: bool, narrow
     )
 
 
-async def _fitted(services: Services, model_id: str) -> tuple[AnyModel, Packed]:
-    async def read() -> tuple[AnyModel, Packed]:
+async def _fitted(services: Services, model_id: str) -> tuple[StoredModel, Packed]:
+    async def read() -> tuple[StoredModel, Packed]:
         stored = await MODELS.get(services.store, model_id)
-        return stored.model, await snapshots.fetch(services.store, stored.data)
+        return stored, await snapshots.fetch(services.store, stored.data)
 
     return await services.store.retrying(read)
 
@@ -126,9 +162,13 @@ def _draw(
     return draw(kind, model, _rows(packed), labels=model.labels, format=format, signed=signed)
 
 
-def _report(model: AnyModel, packed: Packed, objections: tuple[str, ...], signed: bool) -> str:
-    return model_report(model, _rows(packed), objections=objections, signed=signed)
+def _report(
+    model: AnyModel, packed: Packed, objections: tuple[str, ...], signed: bool, context: Context
+) -> str:
+    return model_report(model, _rows(packed), objections=objections, signed=signed, context=context)
 
 
-def _backtest_report(result: bytes, labels: Labels, signed: bool) -> str:
-    return backtest_report(BacktestResult.model_validate_json(result), labels=labels, signed=signed)
+def _backtest_report(result: bytes, labels: Labels, signed: bool, context: Context) -> str:
+    return backtest_report(
+        BacktestResult.model_validate_json(result), labels=labels, signed=signed, context=context
+    )

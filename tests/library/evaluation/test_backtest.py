@@ -46,7 +46,7 @@ def result():
 
 @pytest.fixture(scope="module")
 def by_hand():
-    """Forecasts, arcs, climatology and arcs at ten levels, from plain fits and predictions."""
+    """Forecasts, arcs, climatology and 200 members, from plain fits and predictions."""
     columns = []
     for origin in (FIRST_ORIGIN, FIRST_ORIGIN + 20 * DAY):
         training = SERIES.between(origin - 30 * DAY, origin)
@@ -56,8 +56,10 @@ def by_hand():
         rows = SERIES.time.searchsorted(issued)
         usual = np.exp(1j * np.array(training.angles.take(training.angles.complete))).sum(axis=1)
         climatology = np.repeat(np.angle(usual)[:, None], len(rows), axis=1)
-        arcs = [model.predict(SERIES, level=k / 20).arcs.take(rows) for k in range(1, 20, 2)]
-        columns.append([forecast.angles.take(rows), forecast.arcs.take(rows), climatology, *arcs])
+        members = np.moveaxis(np.array(forecast.members(200))[:, rows], -1, 0)
+        columns.append(
+            [forecast.angles.take(rows), forecast.arcs.take(rows), climatology, *members]
+        )
     return np.concatenate(columns, axis=-1)
 
 
@@ -71,13 +73,40 @@ def test_scores_are_those_of_plain_fits_at_each_origin(result, by_hand, angle, n
     assert found.within_30 == pytest.approx(scores.share_within(forecast, observed, np.pi / 6))
     assert found.coverage == pytest.approx(scores.share_within(forecast, observed, arcs))
     assert found.half_width == pytest.approx(np.degrees(arcs.mean()))
-    ends = np.hstack([forecast[:, None] + side * by_hand[3:, angle].T for side in (-1, 1)])
-    apart = np.abs(np.angle(np.exp(1j * (ends[:, :, None] - ends[:, None]))))
-    miss = np.abs(np.angle(np.exp(1j * (ends - observed[:, None]))))
-    assert found.crps == pytest.approx(np.degrees(miss.mean() - apart.mean() / 2))
+    crps = scores.crps(by_hand[3:, angle].T, observed).mean()
+    assert found.crps == pytest.approx(np.degrees(crps), rel=0.002)
     for skill, rival in ((found.persistence, SCORED.x[angle]), (found.climatology, climatology)):
         assert skill.value == pytest.approx(1 - expected[1] / scores.mae(rival, observed))
         assert skill.interval.lower < skill.value < skill.interval.upper
+
+
+def test_an_events_scores_are_those_of_the_members_against_the_training_window(by_hand):
+    def veers(present, later):
+        return np.abs(np.degrees(later - present) % 360 - 105) <= 75 + 1e-9
+
+    result = run_backtest(SERIES, changed(events=[{"theta_veer": [30, 180]}]))
+    (found,) = result.leads[0].events
+    said, happened = (
+        veers(SCORED.x.theta, by_hand[3:, 1]).mean(0),
+        veers(SCORED.x.theta, SCORED.y.theta),
+    )
+    origins = FIRST_ORIGIN + np.array([0, 20]) * DAY
+    windows = [pair(SERIES.between(origin - 30 * DAY, origin), LEAD) for origin in origins]
+    usual = np.array([veers(each.x.theta, each.y.theta).mean() for each in windows])
+    usual = usual[(SCORED.time >= origins[1]).astype(int)]
+    assert (found.cases, found.frequency) == (len(SCORED), pytest.approx(happened.mean()))
+    assert found.brier == pytest.approx(np.mean((said - happened) ** 2), abs=0.001)
+    assert found.climatology_brier == pytest.approx(np.mean((usual - happened) ** 2))
+    tenths = result.to_frame("reliability")
+    assert np.average(tenths.said, weights=tenths.cases) == pytest.approx(said.mean(), abs=0.003)
+    assert ((tenths.said * 10).astype(int) == tenths.tenth).all()
+
+
+def test_sectors_misalignment_and_turns_are_scored_by_default(result):
+    table = result.to_frame("events").set_index("event")
+    assert {"misalignment 60 to 180", "phi_back 30 to 180"} < set(table.index)
+    assert table.frequency["theta sectors"] == pytest.approx(1 / 8, abs=0.001)
+    assert table.brier_skill["theta sectors"] > 0
 
 
 def test_the_recent_trace_holds_every_forecast_at_its_valid_time(result, by_hand):
@@ -108,7 +137,7 @@ def test_changing_the_future_changes_no_earlier_forecast_scaling_or_choice(days_
         SERIES.time, Angles(*map(scrambled, SERIES.angles)), covariates, SERIES.description
     )
     plans = [Plan.of(series, changed(model="auto")) for series in (SERIES, other)]
-    true, false = (verify(plan, plan.split(0), no_progress) for plan in plans)
+    true, false = (verify(plan, plan.splits_at(0), no_progress)[0] for plan in plans)
     assert true.model.to_json() == false.model.to_json()
     earlier = np.count_nonzero(true.time < moment)
     # The last of these forecasts are for outcomes that were changed.

@@ -23,6 +23,7 @@ from toruscast.plots import PLOT_KINDS, draw_backtest, plot
 from toruscast.plots.labels import Notation, duration
 from toruscast.records import PerAngle
 from toruscast.reports import (
+    Context,
     backtest_report,
     backtest_summary,
     forecast_summary,
@@ -35,6 +36,12 @@ from toruscast.reports.verdict import model_verdict
 from toruscast.simulation.presets import PRESETS
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+HIDING_TABLES = """() => {
+    for (const details of document.querySelectorAll("details")) details.open = true;
+    const tables = [...document.querySelectorAll(".scroll")];
+    const hiding = tables.filter(t => t.scrollWidth > t.clientWidth);
+    return hiding.map(table => table.innerText.slice(0, 80));
+}"""
 LEAD = timedelta(hours=6)
 LABELS = PerAngle[str](phi="waves", theta="wind")
 MARKUP = PerAngle[str](phi="<script>x</script>", theta='"><i>{{ 7 * 7 }} $\\y$')
@@ -73,6 +80,7 @@ def show():
             assert page.locator("script, i").count() == 0
             assert broken_images(page) == []
             assert not scrolls_sideways(page)
+            assert page.evaluate(HIDING_TABLES) == []
             return page
 
         yield open_report
@@ -102,9 +110,23 @@ def test_a_model_report_shows_its_figures_and_plots_in_a_browser(name, models, s
 def test_a_backtest_report_shows_its_scores_and_plots_in_a_browser(backtest, show):
     page = show(backtest_report(backtest, labels=MARKUP))
     assert page.inner_text("h1") == f"Backtest of {MARKUP.phi} and {MARKUP.theta}"
-    assert page.locator("img").count() == 5
+    assert page.locator("img").count() == 7
     errors = [f"{lead.scores.phi.mae:.1f}°" for lead in backtest.leads]
     assert cells(page, "Mean absolute error") == errors
+
+
+def test_a_report_of_many_leads_stays_short_and_says_where_it_is_from(backtest, show):
+    leads = [replace(backtest.leads[0], lead=timedelta(hours=hours)) for hours in range(1, 49)]
+    context = Context("Station <i>north</i>", [("Back", "/stations/north")])
+    page = show(backtest_report(replace(backtest, leads=leads), context=context))
+    assert len(cells(page, "Mean absolute error")) == 6
+    assert "at 1 h to 48 h (skill" in page.inner_text("#verdict")
+    assert page.locator("details tbody tr").count() == 2 * 48
+    assert page.inner_text(".subject") == context.subject
+    assert page.get_by_role("link", name="Back").get_attribute("href") == "/stations/north"
+    page.set_viewport_size({"width": 900, "height": 800})
+    assert page.evaluate(HIDING_TABLES) == []
+    page.set_viewport_size({"width": 390, "height": 800})
 
 
 def test_a_model_from_given_parameters_is_reported_without_plots():
@@ -267,7 +289,7 @@ def test_one_direction_is_reported_without_the_other(kept, series, show):
     assert getattr(diagnose(model, alone).residuals, lacking) is None
     for report, images in (
         (model_report(model, alone), 7),
-        (backtest_report(result, labels=model.labels), 4),
+        (backtest_report(result, labels=model.labels), 5),
     ):
         page = show(report)
         assert page.locator("img").count() == images

@@ -1,7 +1,9 @@
 """Cut a series into folds: one for each origin and lead."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,13 +13,16 @@ from toruscast.data.observations import Pairs, Series, Times, as_instant
 from toruscast.data.pairing import tolerance
 from toruscast.errors import InputError
 from toruscast.evaluation.backtest.records import BacktestOptions
+from toruscast.evaluation.reliability import usual_events
 from toruscast.features.input_settings import WIND_SPEED
+from toruscast.forecast.events import Event
 from toruscast.models.fitting import check_fit
 from toruscast.models.options import FitOptions, ModelOptions
 from toruscast.models.skill import block_length
 from toruscast.models.training import pairing_for, require_both_directions
 
-MAX_PARTS = 2000
+MAX_FITS = 2000
+MAX_FOLDS = 20_000
 MAX_KEPT_ROWS = 1_000_000
 
 _LONG_GAP = np.timedelta64(7, "D")
@@ -35,6 +40,7 @@ class Split(NamedTuple):
     training: Series
     options: FitOptions
     test: Pairs
+    learned: Pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,24 +73,43 @@ class Plan:
         plan = cls(
             series, options, start, end, int((end - start - _SECOND) // seconds(options.step)) + 1
         )
-        if len(plan) > MAX_PARTS:
+        fits = len(plan) if options.candidates == ("mobius",) else plan.origins
+        if fits > MAX_FITS or len(plan) > MAX_FOLDS:
+            limit = f"{MAX_FITS:,} fits" if fits > MAX_FITS else f"{MAX_FOLDS:,} folds"
             raise InputError(
                 f"step: {plan.origins:,} origins at {len(options.leads)} leads is more than "
-                f"{MAX_PARTS:,} fits; choose a longer step, fewer leads or a shorter period."
+                f"{limit}; choose a longer step, fewer leads or a shorter period."
             )
         if options.every_row and len(time) * len(options.leads) > MAX_KEPT_ROWS:
             raise InputError(
                 f"every_row: that would keep over {MAX_KEPT_ROWS:,} forecasts; "
                 "choose fewer leads, or send a shorter series."
             )
+        for event in options.events or ():
+            event.check("degrees", series.measured)
         return plan
+
+    @cached_property
+    def events(self) -> dict[str, tuple[Event, ...]]:
+        """By name, the groups of events that are scored."""
+        if self.options.events is None:
+            return usual_events(self.series.measured)
+        return {event.name: (event,) for event in self.options.events}
 
     def __len__(self) -> int:
         return self.origins * len(self.options.leads)
 
-    def parts_of(self, lead: timedelta) -> range:
+    def folds_of(self, lead: timedelta) -> range:
         first = self.options.leads.index(lead) * self.origins
         return range(first, first + self.origins)
+
+    def splits_at(self, origin: int) -> list[Split]:
+        """One for each lead that is not skipped."""
+        splits = []
+        for index in range(origin, len(self), self.origins):
+            with suppress(InputError):
+                splits.append(self.split(index))
+        return splits
 
     def split(self, index: int) -> Split:
         """The fold's rows, or an `InputError` that says why it is skipped."""
@@ -103,17 +128,17 @@ class Plan:
         training = self.series.between(origin - seconds(options.window), origin)
         shared = options.model_dump(include=set(ModelOptions.model_fields) - {"bootstrap"})
         fit_options = FitOptions(**shared, lead=lead, issue_hour=options.issue_hour)
-        pairs = len(check_fit(training, fit_options).pairs)
-        if pairs < options.min_training_pairs:
+        learned = check_fit(training, fit_options).pairs
+        if len(learned) < options.min_training_pairs:
             raise InputError(
-                f"There are {pairs} pairs to learn from, and min_training_pairs is "
+                f"There are {len(learned)} pairs to learn from, and min_training_pairs is "
                 f"{options.min_training_pairs}; choose a longer window."
             )
-        return Split(origin, lead, training, fit_options, test)
+        return Split(origin, lead, training, fit_options, test, learned)
 
     def require_a_fold(self, lead: timedelta) -> None:
         reasons = []
-        for index in self.parts_of(lead):
+        for index in self.folds_of(lead):
             try:
                 self.split(index)
             except InputError as error:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from pydantic import Field, StrictBool
 
 from toruscast.data.conventions import UNDESCRIBED, Described, OptionalLayout
+from toruscast.evaluation.reliability import EventScores
+from toruscast.forecast.events import Events
 from toruscast.models.options import (
     MAX_BOOTSTRAP,
     Duration,
@@ -30,7 +32,7 @@ class BacktestOptions(ModelOptions):
     """At each origin, fit on the `window` before it and forecast the `step` after it."""
 
     leads: Leads = (timedelta(hours=6), timedelta(hours=12), timedelta(hours=24))
-    """How far ahead to forecast, such as `PT6H`. Each lead has its own models."""
+    """How far ahead to forecast, such as `PT6H`. They share each fit, as in a forecaster."""
     window: Span = timedelta(days=90)
     """How much data each fit learns from."""
     step: Span = timedelta(days=21)
@@ -53,6 +55,9 @@ class BacktestOptions(ModelOptions):
     """Resamples for the intervals of skill. Under 20 gives none."""
     every_row: StrictBool = False
     """Keep every scored forecast in `trace`, and not a sample for drawing."""
+    events: Annotated[Events | None, Field(exclude_if=lambda events: events is None)] = None
+    """Score these events' probabilities. They are in degrees, "coming from". By default: the eight
+    points of the compass, a misalignment of 60° or more, and a veer or a backing of 30° or more."""
 
 
 class Scores(Record):
@@ -69,7 +74,7 @@ class Scores(Record):
     within_30: float
     """The share of errors of at most 30°."""
     crps: float
-    """The circular CRPS of the distribution that the arcs describe."""
+    """The circular CRPS of the forecast distribution."""
     coverage: float | None
     """The share of outcomes inside their arcs. None where no model had arcs."""
     half_width: float | None
@@ -114,6 +119,8 @@ class LeadResult(Record):
     """None for a direction that the station lacks, or where every row was calm."""
     guidance: dict[str, PerAngle[SourceScores | None]] = Field(default_factory=dict)
     """For each source, the forecasts beside its raw runs."""
+    events: list[EventScores] = Field(default_factory=list)
+    """The reliability and the Brier skill of events' probabilities."""
     calm_rows: int
     """Rows left out of theta's scores by `calm_threshold`."""
     folds: list[Fold]
@@ -138,10 +145,12 @@ class BacktestResult(LargeRecord):
     """What the two angles are."""
     layout: OptionalLayout = None
     """How the frame or file held the angles."""
+    pretrained: list[str] = Field(default_factory=list)
+    """The pretrained weights that its models used."""
 
     def __repr__(self) -> str:
         leads = ", ".join(iso_duration(each.lead) for each in self.leads)
-        fits = sum(len(each.folds) for each in self.leads)
+        fits = len({fold.origin for each in self.leads for fold in each.folds})
         return f"<BacktestResult: {fits:,} fits at leads of {leads}>"
 
     def summary(self) -> "Summary":
@@ -151,14 +160,18 @@ class BacktestResult(LargeRecord):
         return backtest_summary(self, self.description.labels)
 
     def to_frame(
-        self, table: Literal["scores", "folds", "forecasts", "guidance"] = "scores"
+        self,
+        table: Literal[
+            "scores", "folds", "forecasts", "guidance", "events", "reliability"
+        ] = "scores",
     ) -> "pd.DataFrame":
         """One of the backtest's tables, in the units of its frame or file, or else in degrees.
 
         Args:
             table: `scores` has a row for each lead and angle, `folds` one for each origin
                 besides, and `guidance` one for each source besides. `forecasts` has every scored
-                forecast beside what was observed, and needs `every_row`.
+                forecast beside what was observed, and needs `every_row`. `events` has a row for
+                each lead and event, and `reliability` one for each tenth of probability besides.
         """
         from toruscast.api.tables import backtest_frame
 
@@ -176,16 +189,20 @@ class Block(Record):
 class Outcome(Record):
     """What one fold adds to the result."""
 
+    lead: Duration
     fold: Fold
     totals: PerAngle[list[Block]]
     guidance: dict[str, PerAngle[list[Block]]] = Field(default_factory=dict)
+    events: list[list[list[float]]]
+    """The `event_sums` of each group of events."""
+    pretrained: str | None
     calm_rows: int
     trace: Trace
 
 
 class BacktestPart(Record):
-    """One origin at one lead, as a worker hands it back."""
+    """One origin, as a worker hands it back."""
 
     index: int
-    outcome: Outcome | None
-    """None for an origin that was skipped."""
+    outcomes: list[Outcome]
+    """One for each lead that was not skipped."""

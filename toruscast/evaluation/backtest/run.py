@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from datetime import timedelta
+from functools import partial
+from operator import attrgetter
+
+import numpy as np
 
 from toruscast.data.observations import Series, as_datetime
-from toruscast.errors import InputError
-from toruscast.evaluation.backtest.fold import verify
-from toruscast.evaluation.backtest.plan import Plan
+from toruscast.evaluation.backtest.fold import Verified, verify
+from toruscast.evaluation.backtest.plan import Plan, Split
 from toruscast.evaluation.backtest.records import (
     BacktestOptions,
     BacktestPart,
@@ -19,6 +22,7 @@ from toruscast.evaluation.backtest.records import (
 )
 from toruscast.evaluation.backtest.totals import block_totals, joined, scores, source_totals
 from toruscast.evaluation.backtest.traces import fold_trace, whole_and_recent
+from toruscast.evaluation.reliability import EventScores
 from toruscast.forecast.scores import Totals
 from toruscast.models.skill import SourceScores
 from toruscast.progress import Progress, no_progress, stage
@@ -48,19 +52,20 @@ def backtest_parts(series: Series, options: BacktestOptions) -> int:
     plan = Plan.of(series, options)
     for lead in options.leads:
         plan.require_a_fold(lead)
-    return len(plan)
+    return plan.origins
 
 
 def run_backtest_part(
     series: Series, options: BacktestOptions, index: int, progress: Progress = no_progress
 ) -> BacktestPart:
-    """Fit and score one origin at one lead."""
+    """Fit and score one origin."""
     plan = Plan.of(series, options)
-    try:
-        split = plan.split(index)
-    except InputError:
-        return BacktestPart(index=index, outcome=None)
-    verified = verify(plan, split, progress)
+    splits = plan.splits_at(index)
+    verified = verify(plan, splits, progress) if splits else []
+    return BacktestPart(index=index, outcomes=list(map(partial(_outcome, plan), splits, verified)))
+
+
+def _outcome(plan: Plan, split: Split, verified: Verified) -> Outcome:
     blocks = plan.blocks(verified.time, split.lead)
     phi, theta = (block_totals(verified, angle, blocks) for angle in range(2))
     fold = Fold(
@@ -72,7 +77,8 @@ def run_backtest_part(
         persistence_mae=_means(phi, theta, "reference_mae"),
     )
     trace_rows = min(_TRACE_ROWS_A_PART, _TRACE_ROWS_IN_ALL // len(plan))
-    outcome = Outcome(
+    return Outcome(
+        lead=split.lead,
         fold=fold,
         totals=PerAngle[list[Block]](phi=phi, theta=theta),
         guidance={
@@ -81,10 +87,11 @@ def run_backtest_part(
             )
             for source in verified.raw
         },
+        events=[sums.tolist() for sums in verified.events],
+        pretrained=getattr(verified.model, "pretrained", None),
         calm_rows=int(verified.calm.sum()),
-        trace=fold_trace(verified, split.lead, None if options.every_row else trace_rows),
+        trace=fold_trace(verified, split.lead, None if plan.options.every_row else trace_rows),
     )
-    return BacktestPart(index=index, outcome=outcome)
 
 
 def merge_backtest(
@@ -95,23 +102,23 @@ def merge_backtest(
 ) -> BacktestResult:
     """Pool all the parts, given in any order."""
     plan = Plan.of(series, options)
-    outcomes = {part.index: part.outcome for part in parts}
+    outcomes = [each for part in sorted(parts, key=attrgetter("index")) for each in part.outcomes]
     leads = []
     for done, lead in enumerate(options.leads):
         progress(done / len(options.leads))
-        leads.append(_merge_lead(lead, [outcomes[index] for index in plan.parts_of(lead)], plan))
+        leads.append(_merge_lead(lead, [each for each in outcomes if each.lead == lead], plan))
     hindcast = any(runs.hindcast for runs in series.guidance.values())
     return BacktestResult(
         options=options,
         leads=leads,
         upper_bound=hindcast and "anchored" in options.candidates,
         description=series.description,
+        pretrained=sorted({each.pretrained for each in outcomes if each.pretrained}),
     )
 
 
-def _merge_lead(lead: timedelta, outcomes: list[Outcome | None], plan: Plan) -> LeadResult:
+def _merge_lead(lead: timedelta, scored: list[Outcome], plan: Plan) -> LeadResult:
     options = plan.options
-    scored = [outcome for outcome in outcomes if outcome is not None]
     trace, recent = whole_and_recent([outcome.trace for outcome in scored], options.every_row)
 
     def beside(source: str, angle: int) -> SourceScores | None:
@@ -119,6 +126,7 @@ def _merge_lead(lead: timedelta, outcomes: list[Outcome | None], plan: Plan) -> 
         hindcast = plan.series.guidance[source].hindcast
         return SourceScores.of_blocks(sums, hindcast, options.bootstrap, options.seed)
 
+    sums = np.sum([outcome.events for outcome in scored], axis=0)
     return LeadResult(
         lead=lead,
         scores=PerAngle[Scores | None](
@@ -129,9 +137,10 @@ def _merge_lead(lead: timedelta, outcomes: list[Outcome | None], plan: Plan) -> 
             source: PerAngle[SourceScores | None](phi=beside(source, 0), theta=beside(source, 1))
             for source in plan.series.guidance
         },
+        events=list(filter(None, map(EventScores.of, plan.events, plan.events.values(), sums))),
         calm_rows=sum(outcome.calm_rows for outcome in scored),
         folds=[outcome.fold for outcome in scored],
-        skipped_folds=len(outcomes) - len(scored),
+        skipped_folds=plan.origins - len(scored),
         trace=trace,
         recent=recent,
     )
