@@ -18,26 +18,42 @@ _NO_BACKGROUND_NETWORKING = [
 
 
 @contextmanager
-def browser_page(**context_options):
-    """A Playwright page that reaches only loopback. Skips the test where Chromium is missing.
-
-    The options go to `new_context`: `http_credentials` or `viewport`, say. Leaving the block
-    fails the test if the page logged an error, which includes anything that its policy blocked.
-    """
+def chromium():
+    """A browser that reaches only loopback. Skips the test where Chromium is missing."""
     executable = shutil.which("chromium")
     if executable is None:
         pytest.skip("needs `chromium` on PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(
             executable_path=executable, args=_NO_BACKGROUND_NETWORKING
-        )
-        page = browser.new_context(**context_options).new_page()
+        ) as browser,
+    ):
+        yield browser
+
+
+@contextmanager
+def page_in(browser, *, refusals=False, **context_options):
+    """A Playwright page with a context of its own.
+
+    The options go to `new_context`: `http_credentials` or `viewport`, say. Leaving the block
+    fails the test if the page logged an error, which includes anything that its policy blocked.
+    With `refusals`, a request that fails is no such error.
+    """
+    with browser.new_context(**context_options) as context:
+        page = context.new_page()
         errors = []
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda entry: entry.type == "error" and errors.append(entry.text))
         yield page
-        browser.close()
-    assert errors == []
+    assert [each for each in errors if not (refusals and "Failed to load resource" in each)] == []
+
+
+@contextmanager
+def browser_page(**options):
+    """A page in a browser of its own."""
+    with chromium() as browser, page_in(browser, **options) as page:
+        yield page
 
 
 def broken_images(page):

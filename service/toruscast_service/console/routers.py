@@ -1,5 +1,5 @@
 """This folder's routers, in the order in which their routes are matched."""
 
-from toruscast_service.console import dashboard
+from toruscast_service.console import adding, fleet, station
 
-ROUTERS = (dashboard.router,)
+ROUTERS = (fleet.router, station.router, adding.router)

@@ -102,7 +102,7 @@ def test_a_browser_signs_in_with_the_key_and_reads_the_docs_offline(locked):
         page.goto(f"{locked.url}/docs")
         page.get_by_text("Start Fit").wait_for()
         page.goto(locked.url)
-        assert "no forecasters yet" in page.inner_text("body")
+        assert "No stations yet" in page.inner_text("body")
 
 
 @pytest.mark.parametrize(
