@@ -36,9 +36,14 @@ def strike(stack: Stack, jobs: int, rounds: int, seed: int) -> bool:
     damage = fault_run.damage(work, outcome, undisturbed)
     retried = sum(job.get("retries", 0) for job in outcome.jobs)
     print_table(
-        f"{len(work.jobs)} jobs and {len(work.appends)} appends through {len(faults)} faults",
+        f"{len(work.jobs)} jobs, and as many appends and runs, through {len(faults)} faults",
         ("Count", "Value"),
-        [*damage.items(), ("steps that had to start again", retried)],
+        [
+            *damage.items(),
+            ("steps that had to start again", retried),
+            ("events delivered", len(outcome.events)),
+            ("events that came again", outcome.repeats),
+        ],
     )
     seconds = undisturbed.seconds_to_recover | outcome.seconds_to_recover
     print_table(
@@ -114,7 +119,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3, help="how often each fault strikes")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as stack:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serving(Path(folder), webhook_hosts="127.0.0.1") as stack,
+    ):
         time_promises(stack)
         if not strike(stack, given.jobs, given.rounds, given.seed):
             raise SystemExit(f"The promise was broken. The log ends:\n{stack.log()[-20_000:]}")

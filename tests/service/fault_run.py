@@ -2,23 +2,27 @@
 
 The work goes in batches, one for each fault. A batch opens with a long fit, so that a slot is
 known to be busy, and a client repeats each request until it gets a 2xx, as the docs tell it to.
+A webhook hears of it all, through a receiver that refuses some of its calls.
 """
 
 import operator
 import random
 import secrets
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from tests.service.receiver import receiving
 from tests.service.requests import create_dataset, ok, pairs, result, rows, series
 from tests.service.stack import WAIT, eventually, frozen
 
 LONG_FIT = {"model": "mobius", "bootstrap": 600}
 _HISTORY_ROWS = 600
+_RUN_HOURS = 6
+_REFUSED_SHARE = 0.1
 _LONGEST_WAIT_SECONDS = 180
 _OF_ONE_RUN = ("model_id", "created_at", "dataset")
 
@@ -90,6 +94,8 @@ class Batch:
     jobs: list[tuple[str, dict]]
     """A route and a body each. The first is the long fit."""
     appends: list[dict]
+    runs: list[dict]
+    """One to send after each append."""
 
 
 @dataclass(frozen=True)
@@ -105,9 +111,13 @@ class Workload:
     def appends(self):
         return [append for batch in self.batches for append in batch.appends]
 
+    @property
+    def runs(self):
+        return [run for batch in self.batches for run in batch.runs]
+
 
 def workload(jobs, batches, seed):
-    """So many jobs, and as many appends of one row each."""
+    """So many jobs, as many appends of one row each, and as many of a weather model's runs."""
     feed = series(days=30 + jobs // 20, seed=seed)
 
     def job(number, place):
@@ -118,10 +128,17 @@ def workload(jobs, batches, seed):
         options = LONG_FIT if place == 0 else {"model": "mobius"}
         return "/v1/fits", {"pairs": pairs(60, own)} | options
 
+    def model_run(number):
+        issued, *valid = feed["time"][_HISTORY_ROWS + number :][: 1 + _RUN_HOURS]
+        phi, theta = np.random.default_rng([seed, number]).integers(0, 360, (2, _RUN_HOURS))
+        columns = {"valid": valid, "phi": phi.tolist(), "theta": theta.tolist()}
+        return {"units": "degrees", "issued": [issued] * _RUN_HOURS, "delay": "PT1H"} | columns
+
     def batch(numbers):
         return Batch(
             [job(number, place) for place, number in enumerate(numbers)],
             [rows(feed, slice(_HISTORY_ROWS + n, _HISTORY_ROWS + n + 1)) for n in numbers],
+            [model_run(number) for number in numbers],
         )
 
     shares = np.array_split(np.arange(jobs), batches)
@@ -134,6 +151,11 @@ class Outcome:
     """Each job as it ended, in the workload's order."""
     observations: dict = field(default_factory=dict)
     forecasts: dict = field(default_factory=dict)
+    runs: dict = field(default_factory=dict)
+    events: list[dict] = field(default_factory=list)
+    """Those that the receiver accepted with a good signature, once for each id."""
+    repeats: int = 0
+    """How often an event came again after it had been accepted."""
     endings: int = 0
     """How many times a job was counted as ended."""
     models: int = 0
@@ -145,12 +167,33 @@ class Outcome:
         results = (job.get("result") or {} for job in self.jobs)
         return [{k: v for k, v in each.items() if k not in _OF_ONE_RUN} for each in results]
 
+    def told(self, event_type, field):
+        """How many events of a type there were for each value of a field."""
+        return Counter(event["data"][field] for event in self.events if event["type"] == event_type)
+
 
 def run(stack, work, faults=(), *, seed=0, pause=lambda fault: 0):
     """Send the work, with one of `faults` in each batch. Those that last do so for `pause`."""
-    http, rng, outcome = stack.http, random.Random(seed), Outcome()
+    http, whims = stack.http, random.Random(seed)
     dataset = create_dataset(http, series=work.history)
-    forecaster = _paused_forecaster(http, dataset)
+    forecaster, webhook = _paused_forecaster(http, dataset), f"/v1/webhooks/{dataset}"
+    with receiving(
+        lambda call: call.reply(503 if whims.random() < _REFUSED_SHARE else 204)
+    ) as desk:
+        desk.subscribe(http, dataset, "job.ended", "forecast.issued")
+        outcome = _send(stack, work, dataset, faults, random.Random(seed), pause)
+        eventually(lambda: ok(http.get(webhook))["pending"] == 0, _LONGEST_WAIT_SECONDS)
+        http.delete(webhook)
+    outcome.events = desk.events()
+    outcome.repeats = sum(call.status == 204 for call in desk.calls) - len(outcome.events)
+    outcome.observations = ok(http.get(f"/v1/datasets/{dataset}/observations"))
+    outcome.runs = ok(http.get(f"/v1/datasets/{dataset}/guidance/model"))
+    outcome.forecasts = ok(http.get(f"{forecaster}/forecasts?start=2000-01-01T00:00:00Z"))
+    return outcome
+
+
+def _send(stack, work, dataset, faults, rng, pause):
+    http, outcome = stack.http, Outcome()
     endings, models = stack.metric("jobs_total"), _count_models(http)
     accepted = []
     for batch, fault in zip(work.batches, faults or [None] * len(work.batches), strict=True):
@@ -160,7 +203,7 @@ def run(stack, work, faults=(), *, seed=0, pause=lambda fault: 0):
         with ThreadPoolExecutor(2) as senders:
             if fault is kill_redis_with_one_slot_busy:
                 fault(stack, 0)
-            appending = senders.submit(_append_all, http, dataset, batch.appends)
+            appending = senders.submit(_append_all, http, dataset, batch)
             submitting = senders.submit(_submit_all, http, batch.jobs[1:])
             if fault not in (None, kill_redis_with_one_slot_busy):
                 time.sleep(rng.uniform(0, 0.01 * len(batch.jobs)))
@@ -174,8 +217,6 @@ def run(stack, work, faults=(), *, seed=0, pause=lambda fault: 0):
         accepted += ids
     # Read again, so that a later fault cannot have undone an earlier job unseen.
     outcome.jobs = [_ended(http, job_id) for job_id in accepted]
-    outcome.observations = ok(http.get(f"/v1/datasets/{dataset}/observations"))
-    outcome.forecasts = ok(http.get(f"{forecaster}/forecasts?start=2000-01-01T00:00:00Z"))
     outcome.endings = round(stack.metric("jobs_total") - endings)
     outcome.models = _count_models(http) - models
     return outcome
@@ -185,6 +226,10 @@ def damage(work, outcome, undisturbed):
     """Counts that are all 0 if the promise held."""
     fits = sum(route == "/v1/fits" for route, _ in work.jobs)
     sent = {time for append in work.appends for time in append["time"]}
+    run_rows = {row for model_run in work.runs for row in _run_rows(model_run)}
+    ended, jobs = outcome.told("job.ended", "id"), Counter(job.get("id") for job in outcome.jobs)
+    issued = outcome.told("forecast.issued", "observed_at")
+    recorded = Counter(set(outcome.forecasts["time"]))
     return {
         "jobs lost or failed": sum(job.get("status") != "succeeded" for job in outcome.jobs),
         "endings beyond one a job": outcome.endings - len(work.jobs),
@@ -193,7 +238,15 @@ def damage(work, outcome, undisturbed):
         "rows lost": len(sent - set(outcome.observations["time"])),
         "columns of rows that differ": _differing(outcome.observations, undisturbed.observations),
         "columns of forecasts that differ": _differing(outcome.forecasts, undisturbed.forecasts),
+        "rows of runs lost or changed": len(run_rows ^ _run_rows(outcome.runs)),
+        "events lost": (jobs - ended).total() + (recorded - issued).total(),
+        "events beyond one a cause": (ended - jobs).total() + (issued - recorded).total(),
     }
+
+
+def _run_rows(runs):
+    phi, theta = (np.round(runs[name], 2) % 360 for name in ("phi", "theta"))
+    return set(zip(runs["issued"], runs["valid"], phi, theta, strict=True))
 
 
 def _differing(columns, expected):
@@ -237,9 +290,10 @@ def _submit_all(http, jobs):
     return [_submit(http, route, body) for route, body in jobs]
 
 
-def _append_all(http, dataset, appends):
-    for append in appends:
+def _append_all(http, dataset, batch):
+    for append, model_run in zip(batch.appends, batch.runs, strict=True):
         ok(_answer(http, "POST", f"/v1/datasets/{dataset}/observations", json=append))
+        ok(_answer(http, "POST", f"/v1/datasets/{dataset}/guidance/model", json=model_run))
 
 
 def until_running(http, job_id):

@@ -18,6 +18,8 @@ from tests.service.stack import (
     serving,
 )
 
+pytestmark = pytest.mark.slow
+
 LEASE_SECONDS = 2
 WORK = fault_run.workload(jobs=80, batches=len(FAULTS), seed=1)
 ROLES = ("api", "scheduler", "quick", "bulk")
@@ -25,7 +27,8 @@ ROLES = ("api", "scheduler", "quick", "bulk")
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("faults"), lease_seconds=LEASE_SECONDS) as started:
+    settings = {"lease_seconds": LEASE_SECONDS, "webhook_hosts": "127.0.0.1"}
+    with serving(tmp_path_factory.mktemp("faults"), **settings) as started:
         yield started
 
 
