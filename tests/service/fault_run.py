@@ -229,7 +229,7 @@ def damage(work, outcome, undisturbed):
     run_rows = {row for model_run in work.runs for row in _run_rows(model_run)}
     ended, jobs = outcome.told("job.ended", "id"), Counter(job.get("id") for job in outcome.jobs)
     issued = outcome.told("forecast.issued", "observed_at")
-    recorded = Counter(set(outcome.forecasts["time"]))
+    recorded = Counter(outcome.forecasts["observed_at"])
     return {
         "jobs lost or failed": sum(job.get("status") != "succeeded" for job in outcome.jobs),
         "endings beyond one a job": outcome.endings - len(work.jobs),
