@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import accumulate
 from typing import get_args
 
@@ -14,20 +13,15 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.utils import floatToGoString
 from redis import RedisError
 
-from toruscast.circular.angles import ANGLE_NAMES
-from toruscast.data.observations import as_datetime
-from toruscast_service.datasets.storage import DATASETS
-from toruscast_service.errors import NotFoundError
-from toruscast_service.forecasters import forecasts, track_record
-from toruscast_service.forecasters.storage import DUE, FORECASTERS
-from toruscast_service.http.cache import TrackedReader
-from toruscast_service.http.services import Services, Using
+from toruscast_service.forecasters import status
+from toruscast_service.forecasters.storage import DUE
+from toruscast_service.http.services import Using
 from toruscast_service.jobs import job_metrics
 from toruscast_service.jobs.schemas import Ending, JobKind
 from toruscast_service.jobs.storage import seconds_waited, waiting_key
+from toruscast_service.monitoring import station_metrics
 from toruscast_service.storage import memory, presence
 from toruscast_service.storage.broker import LANES
-from toruscast_service.storage.collection import utc_now
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.room import REMEDY
 from toruscast_service.webhooks import outbox
@@ -47,19 +41,19 @@ class _Collected:
 @router.get("/metrics", response_class=PlainTextResponse)
 async def get_metrics(services: Using) -> Response:
     """For Prometheus. With Redis down it still answers, and `toruscast_redis_up` is 0."""
-    store, families = services.store, []
+    store, families, stations = services.store, [], ""
     with suppress(RedisError):
         now = (await store.now()).timestamp()
+        stations = station_metrics.as_text(await status.read(store, offload=services.offload), now)
         families = [
             *await _queues(store, now),
             *await _memory(store),
             *await _jobs(store),
             *await _webhooks(store),
-            *await _forecasters(services, now),
         ]
     up = GaugeMetricFamily("toruscast_redis_up", "1 if Redis answered.", value=bool(families))
     text = generate_latest(services.metrics) + generate_latest(_Collected([up, *families]))
-    return Response(text, media_type=CONTENT_TYPE_LATEST)
+    return Response(text + stations.encode(), media_type=CONTENT_TYPE_LATEST)
 
 
 def _gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
@@ -106,8 +100,8 @@ async def _webhooks(store: Store) -> list[Metric]:
     )
     for name, state in (await outbox.states(store, await WEBHOOKS.ids(store))).items():
         pending.add_metric([name], state.pending)
-        for status in ("delivered", "failed", "missed"):
-            ended.add_metric([name, status], getattr(state, status))
+        for ending in ("delivered", "failed", "missed"):
+            ended.add_metric([name, ending], getattr(state, ending))
     return [pending, ended]
 
 
@@ -126,40 +120,3 @@ async def _jobs(store: Store) -> list[Metric]:
         buckets = list(zip(map(floatToGoString, job_metrics.BUCKET_SECONDS), within, strict=True))
         took.add_metric([kind], buckets, counts[f"{kind} milliseconds"] / 1000)
     return [ended, took]
-
-
-async def _condition(reader: TrackedReader, name: str) -> tuple[datetime | None, bool | None]:
-    """The time of the newest usable complete observation, and whether the latest version passed."""
-    forecaster = await reader.get(FORECASTERS, name)
-    data = (await reader.get(DATASETS, forecaster.settings.dataset)).data
-    basis = await forecasts.gather_basis(
-        reader.store, reader.offload, data, ANGLE_NAMES, utc_now(), {}
-    )
-    if basis.changes_at is not None:
-        reader.expire_at(as_datetime(basis.changes_at))
-    # A direction that has never had a usable value is as old as the dataset.
-    is_whole = basis.directions == data.measured
-    newest = as_datetime(basis.complete.time) if basis.complete and is_whole else data.start
-    return newest, forecaster.versions[0].passed if forecaster.versions else None
-
-
-async def _forecasters(services: Services, now: float) -> list[Metric]:
-    age = _gauge("data_age_seconds", "The age of the newest usable, complete row.", "forecaster")
-    passed = _gauge("gate_passed", "1 if the latest version passed the gate.", "forecaster")
-    by_score = ("forecaster", "lead_seconds", "angle")
-    skill = _gauge("skill", "Running skill against persistence.", *by_score)
-    coverage = _gauge("coverage", "The share of observations within their arcs.", *by_score)
-    for name in await FORECASTERS.ids(services.store):
-        with suppress(NotFoundError):
-            newest, has_passed = await services.scores.get(_condition, name)
-            if newest:
-                age.add_metric([name], now - newest.timestamp())
-            if has_passed is not None:
-                passed.add_metric([name], has_passed)
-            for lead in (await services.scores.get(track_record.running_scores, name)).leads:
-                for angle, score in lead.scores:
-                    if score is not None and score.skill is not None:
-                        labels = [name, f"{lead.lead.total_seconds():.0f}", angle]
-                        skill.add_metric(labels, score.skill)
-                        coverage.add_metric(labels, score.coverage)
-    return [age, passed, skill, coverage]
