@@ -35,7 +35,7 @@ def fit_times(split: Split) -> list[float]:
     return [
         timed(partial(fit, split.training, anchored), 3)[0],
         timed(partial(fit, split.training, split.options), 3)[0],
-        timed(partial(boost, tables, turns, blocked_folds(pairs, split.lead).training))[0],
+        timed(partial(boost, tables, turns, blocked_folds(pairs).training))[0],
     ]
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from toruscast.circular.angles import Angles, Floats, Indices, Rows, wrap
 from toruscast.circular.link import Phasors, phasor
@@ -94,18 +95,18 @@ class Guidance:
         """Of phi, and of theta."""
         return Runs(self, 0), Runs(self, 1)
 
-    def raw(self, angle: int, times: Times, lead: timedelta) -> Floats:
+    def raw(self, angle: int, times: Times, lead: timedelta | NDArray[np.timedelta64]) -> Floats:
         """The direction `lead` after each time, by the newest run known then.
 
         Args:
             angle: 0 for phi, and 1 for theta.
             times: When each forecast is issued, in UTC, of shape (n,).
-            lead: How far ahead it looks.
+            lead: How far ahead they look, or each one does.
 
         Returns:
             Radians in [0, 2π), of shape (n,). NaN where no known run reaches.
         """
-        runs, valid = self.runs[angle], times + np.timedelta64(lead, "s")
+        runs, valid = self.runs[angle], times + np.asarray(lead, "m8[s]")
         return wrap(np.angle(runs.at(runs.newest(times, valid), valid).unit))
 
     def take(self, rows: Rows) -> Self:

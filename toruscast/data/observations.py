@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from toruscast.circular.angles import (
     ANGLE_NAMES,
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_NEIGHBOURS = 8
+
+Leads = NDArray[np.timedelta64]
 
 
 def as_instant(moment: datetime) -> np.datetime64:
@@ -163,6 +166,8 @@ class Pairs:
     """What the angles are called, and the convention that they were given in."""
     fold: Indices | None = None
     """The fold of cross-validation that holds each row out. By default, consecutive blocks."""
+    lead: Leads | None = None
+    """How long after its predictor each response came, where that is known."""
 
     def __post_init__(self) -> None:
         if any(np.ndim(column) != 1 for column in (*self.x, *self.y)):
@@ -189,9 +194,13 @@ class Pairs:
 
     def take(self, rows: Rows) -> "Pairs":
         """These rows, given as a slice, a mask or positions."""
-        time = None if self.time is None else self.time[rows]
-        fold = None if self.fold is None else self.fold[rows]
-        return Pairs(self.x.take(rows), self.y.take(rows), time, self.description, fold)
+        given = {"time": self.time, "fold": self.fold, "lead": self.lead}
+        taken: Any = {name: each[rows] for name, each in given.items() if each is not None}
+        return replace(self, x=self.x.take(rows), y=self.y.take(rows), **taken)
+
+    def at_lead(self, lead: timedelta) -> "Pairs":
+        """The same, known to be this far apart."""
+        return replace(self, lead=np.full(len(self), np.timedelta64(lead, "s")))
 
 
 Data = Pairs | Series

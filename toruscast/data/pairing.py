@@ -43,7 +43,7 @@ def pair(series: Series, lead: timedelta, *, issue_hour: int | None = None) -> P
     """
     issued, verifying = _match(series.time, series.angles.complete, lead, issue_hour)
     x, y = series.angles.take(issued), series.angles.take(verifying)
-    return Pairs(x, y, series.time[issued], series.description)
+    return Pairs(x, y, series.time[issued], series.description).at_lead(lead)
 
 
 def pair_each(series: Series, lead: timedelta, *, issue_hour: int | None = None) -> Pairs:
@@ -63,7 +63,7 @@ def pair_each(series: Series, lead: timedelta, *, issue_hour: int | None = None)
     rows = np.flatnonzero(~np.isnan(responses).all(axis=0))
     y = responses[:, rows]
     x = np.where(np.isnan(y), np.nan, series.angles.take(rows))
-    return Pairs(Angles(*x), Angles(*y), series.time[rows], series.description)
+    return Pairs(Angles(*x), Angles(*y), series.time[rows], series.description).at_lead(lead)
 
 
 def outcomes(time: Times, values: Floats, valid_time: Times, lead: timedelta) -> Floats:

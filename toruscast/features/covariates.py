@@ -42,15 +42,15 @@ def groups(view: View, past: Past) -> Iterator[Group]:
     for name, trace in traces.items():
         change = trace.now - trace.means[6]
         if name in past.settings.directions:
-            turns[f"toward({name})"] = Term(trace.now * view.fixed, 0.15, 0.1)
-            turns[f"change({name})"] = Term(change * view.fixed, 0.1, 0.1)
+            turns[f"toward({name})"] = Term(trace.now * view.fixed, 0.15, 0.1, True)
+            turns[f"change({name})"] = Term(change * view.fixed, 0.1, 0.1, True)
         else:
             gates[f"level({name})"] = np.tanh(trace.now)
             gates[f"trend({name})"] = np.tanh(6 * change)
 
     def gated(partners: dict[str, Numbers | float]) -> dict[str, Term]:
         return {
-            gate + suffix: Term(gates[gate] * partner, 0.05, 0.04)
+            gate + suffix: Term(gates[gate] * partner, 0.05, 0.04, True)
             for gate in gates
             for suffix, partner in partners.items()
         }

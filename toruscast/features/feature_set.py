@@ -15,6 +15,8 @@ Columns = dict[str, Numbers]
 Needs = frozenset[str]
 Size = float | tuple[float, float]
 
+PRETRAINED = "pretrained"
+
 
 class Term(NamedTuple):
     """A regressor, and how large its coefficient tends to be for each direction.
@@ -27,6 +29,8 @@ class Term(NamedTuple):
     values: Numbers
     phi: Size
     theta: Size
+    is_local: bool = False
+    """Whether it knows north or the clock, which the pretrained network does not."""
 
     def size(self, angle: int) -> Size:
         return self.theta if angle else self.phi
@@ -40,6 +44,16 @@ class Input(NamedTuple):
     """Which rows have it."""
     must_prove_itself: bool = False
     """False for an input that helps at most stations, and so gets the benefit of the doubt."""
+
+
+class Opinion(NamedTuple):
+    """The pretrained network's forecasts of one direction, in radians."""
+
+    turn: Floats
+    """From the present value."""
+    rings: Floats
+    """Of its errors: see `toruscast.forecast.rings`."""
+    expected_error: Floats
 
 
 class Group(NamedTuple):
@@ -58,10 +72,15 @@ class Group(NamedTuple):
 class FeatureSet:
     """All that one direction's forecasts can draw on, with one value for each forecast."""
 
-    def __init__(self, anchor: Floats, groups: Sequence[Group]) -> None:
-        self.anchor, self.groups = anchor, groups
+    def __init__(self, view: "View", groups: Sequence[Group]) -> None:
+        self.anchor, self.past, self.opinion, self.groups = (
+            view.own,
+            view.past,
+            view.opinion,
+            groups,
+        )
         self.inputs = {each.name: each for group in groups for each in group.inputs}
-        self._every_row = np.ones(len(anchor), np.bool_)
+        self._every_row = np.ones(len(view.own), np.bool_)
 
     def terms(self, needs: Set[str], angle: int) -> dict[str, Term]:
         allowed = (group.terms.items() for group in self.groups if group.needs <= needs)
@@ -71,9 +90,11 @@ class FeatureSet:
         allowed = (group.conditions.items() for group in self.groups if group.needs <= needs)
         return {name: column for conditions in allowed for name, column in conditions}
 
-    def columns(self) -> Columns:
-        terms = {name: term.values for group in self.groups for name, term in group.terms.items()}
-        return terms | {name: c for group in self.groups for name, c in group.conditions.items()}
+    def columns(self, needs: Set[str] | None = None) -> Columns:
+        """Every term and condition, or those that these needs allow."""
+        groups = [group for group in self.groups if needs is None or group.needs <= needs]
+        terms = {name: term.values for group in groups for name, term in group.terms.items()}
+        return terms | {name: c for group in groups for name, c in group.conditions.items()}
 
     def rows_with(self, needs: Set[str]) -> Mask:
         rows = self._every_row
@@ -97,8 +118,8 @@ class View:
     `angle` is 0 for phi and 1 for theta.
     """
 
-    def __init__(self, angle: int, given: Angles | Past) -> None:
-        self.angle = angle
+    def __init__(self, angle: int, given: Angles | Past, opinion: Opinion | None = None) -> None:
+        self.angle, self.opinion = angle, opinion
         if isinstance(given, Past):
             self.past: Past | None = given
             self.own, other = given.present[angle], given.recent[1 - angle]

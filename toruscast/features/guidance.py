@@ -5,20 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from toruscast.circular.angles import TURN, Floats
+from toruscast.circular.angles import Floats
 from toruscast.circular.link import phasor
-from toruscast.features.past import HOUR, Numbers, Past
+from toruscast.features.past import Numbers, Past
 from toruscast.features.runs import Source
-from toruscast.features.vectors import Vector, VectorSet, observed, with_turned
+from toruscast.features.vectors import Share, Vector, VectorSet, observed, with_turned
 
 # A typical run: its median error, its mean cosine with the observations, and its mean distance.
 _USUAL_ERROR, _USUAL_AGREEMENT, _USUAL_MISS = math.radians(17), 0.8, 0.45
 
 
-def default_trust(median_error: float) -> float:
+def default_trust(median_error: Floats) -> Floats:
     """The share of a blend that a typical run earns, beside a station forecast with this error."""
-    station, run = (math.tan(min(error, 1.5)) ** 2 for error in (median_error, _USUAL_ERROR))
-    return station / (station + run)
+    station = np.tan(np.minimum(median_error, 1.5)) ** 2
+    return np.asarray(station / (station + math.tan(_USUAL_ERROR) ** 2))
 
 
 def runs_alone(sources: Sequence[Source]) -> VectorSet:
@@ -26,7 +26,7 @@ def runs_alone(sources: Sequence[Source]) -> VectorSet:
     return _joined(_daily_cycle(sources[0].past), sources, [_of_runs(s, 1) for s in sources])
 
 
-def runs_and_station(sources: Sequence[Source], station: Floats, trust: float) -> VectorSet:
+def runs_and_station(sources: Sequence[Source], station: Floats, trust: Share) -> VectorSet:
     """For a station with a forecast of its own. `trust` is the runs' share by default."""
     past, angle = sources[0].past, sources[0].angle
     giving = [source.expected for source in sources if source.gives_direction]
@@ -51,19 +51,19 @@ def runs_and_station(sources: Sequence[Source], station: Floats, trust: float) -
 
 def _daily_cycle(past: Past) -> VectorSet:
     """What a model misses at each time of day, such as a sea breeze."""
-    clock = past.clock * np.exp(1j * TURN * past.lead.total_seconds() / (24 * HOUR))
+    clock = past.valid_clock
     cycle = {"fixed": np.ones_like(clock), "clockwise": clock, "anticlockwise": clock.conj()}
     return VectorSet(with_turned({name: Vector(each, 0, 0.04) for name, each in cycle.items()}), {})
 
 
-def _of_runs(source: Source, trust: float) -> VectorSet:
+def _of_runs(source: Source, trust: Share) -> VectorSet:
     vectors = {name: each.scaled(trust) for name, each in source.vectors.items()}
     if not source.gives_direction:
         return VectorSet(vectors, {})
     return VectorSet(vectors, {"firmness": np.log(np.abs(source.expected) + 0.1)})
 
 
-def _with_errors(source: Source, station: Numbers, trust: float) -> VectorSet:
+def _with_errors(source: Source, station: Numbers, trust: Share) -> VectorSet:
     """A run that has been off for hours or days counts for less, and is turned as it was off."""
     vectors, conditions, _ = found = _of_runs(source, trust)
     if not source.gives_direction:
@@ -80,14 +80,15 @@ def _with_errors(source: Source, station: Numbers, trust: float) -> VectorSet:
         off = turns.shrunk_mean(hours)
         vectors[f"agreement_{hours}h"] = Vector(source.expected * off.real, default, 0.25)
         vectors[f"turn_{hours}h"] = Vector(source.expected * 1j * off.imag, default, 0.25)
-    doubt = 0.3 * math.sqrt(trust * (1 - trust))
+    doubt = 0.3 * np.sqrt(trust * (1 - trust))
     for hours in (3, 24, 72):
         conditions[f"miss_{hours}h"] = miss = misses.shrunk_mean(hours)
         vectors[f"miss_{hours}h"] = Vector((station - source.expected) * miss, doubt, 0.15)
     conditions["disagreement"] = np.abs(np.angle(station * source.expected.conj()))
     # Training rows seldom hold a spell in which the run or the sensor has gone wrong.
     conditions["far_off"] = np.maximum(conditions["miss_24h"].real - _USUAL_MISS / 2, 0)
-    slopes = {"miss_24h": 0.5 * trust, "miss_72h": 1.5 * trust, "far_off": 4 * trust}
+    usual = float(np.mean(trust)) if np.size(trust) else 0
+    slopes = {"miss_24h": 0.5 * usual, "miss_72h": 1.5 * usual, "far_off": 4 * usual}
     return VectorSet(vectors, conditions, slopes)
 
 

@@ -23,7 +23,7 @@ def groups(view: View, past: Past) -> Iterator[Group]:
         # The direction at the peak period jumps between swell and wind sea, and mostly comes back.
         "jump_3h": Term(back[3] * np.abs(back[3]), (0.35, 0.06), 0.2),
         "jump_6h": Term(back[6] * np.abs(back[6]), (0.3, 0.04), 0),
-        "unsteady*fixed": Term(unsteady * fixed, 0.2, 0),
+        "unsteady*fixed": Term(unsteady * fixed, 0.2, 0, True),
         "unsteady*mean_24h": Term(unsteady * back[24], 0, (0.14, 0.06)),
     }
     if view.angle == 0:

@@ -1,8 +1,10 @@
 """What a fit settles about its inputs, and keeps so that forecasts read them alike."""
 
+import math
 from typing import Annotated, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from toruscast.circular.angles import Floats
@@ -37,6 +39,21 @@ class Scale(Record):
         return (clipped - self.centre) / self.spread
 
 
+class LeadRange(Record):
+    """The leads that share a fit, in seconds."""
+
+    shortest: Annotated[Number, Field(ge=1, le=1e9)]
+    longest: Annotated[Number, Field(ge=1, le=1e9)]
+
+    @property
+    def log_ratio(self) -> float:
+        return max(math.log(self.longest / self.shortest), 1e-9)
+
+    def position(self, seconds: ArrayLike) -> Floats:
+        """From 0 at the shortest to 1 at the longest, by the logarithm."""
+        return np.asarray(np.log(np.divide(seconds, self.shortest)) / self.log_ratio).clip(0, 1)
+
+
 class InputSettings(Record):
     """What the training rows settled about how a series is read."""
 
@@ -48,6 +65,8 @@ class InputSettings(Record):
     """The covariates that are used as numbers."""
     directions: Annotated[tuple[str, ...], Field(max_length=MAX_USED_COVARIATES)] = ()
     """The covariates that are used as directions."""
+    leads: LeadRange | None = None
+    """None for a fit of one lead."""
 
     @property
     def has_speed(self) -> bool:

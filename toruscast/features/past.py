@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from toruscast.circular.angles import TURN, Angles, Floats, Indices, Mask
 from toruscast.circular.link import Phasors, phasor
 from toruscast.data.as_of import known_by, latest
-from toruscast.data.observations import Series, Times
+from toruscast.data.observations import Leads, Series, Times
 from toruscast.features.input_settings import InputSettings
 
 HISTORY = timedelta(days=10)
@@ -37,14 +37,18 @@ Numbers = NDArray[np.inexact[Any]]
 
 
 class Past:
-    """A series as of some rising issue times. Arrays have one value for each of them."""
+    """A series as of some issue times, each with a lead. Arrays have one value for each time.
+
+    The times may repeat, but not fall.
+    """
 
     def __init__(
-        self, series: Series, times: Times, lead: timedelta, settings: InputSettings
+        self, series: Series, times: Times, lead: timedelta | Leads, settings: InputSettings
     ) -> None:
         if len(times):
             series = series.between(times[0] - np.timedelta64(HISTORY, "s"), times[-1] + 1)
-        self.series, self.times, self.lead, self.settings = series, times, lead, settings
+        self.series, self.times, self.settings = series, times, settings
+        self.leads: Leads = np.full(len(times), lead, "m8[s]")
         self._worked_out: dict[object, object] = {}
         ages = np.array([[1], [2]]) * settings.max_age_seconds
         phi, theta = (latest(series.time, angle, times, ages) for angle in series.angles)
@@ -69,7 +73,7 @@ class Past:
         """Another station, as of the same times."""
         series = self.series.neighbours[name]
         return self.once(
-            ("neighbour", name), lambda: Past(series, self.times, self.lead, self.settings)
+            ("neighbour", name), lambda: Past(series, self.times, self.leads, self.settings)
         )
 
     def once(self, key: object, work: Callable[[], T]) -> T:
@@ -81,12 +85,25 @@ class Past:
     @cached_property
     def clock(self) -> Phasors:
         """The time of day."""
-        return phasor(self.times.view(np.int64) % _DAY * (TURN / _DAY))
+        return time_of_day(self.times)
+
+    @cached_property
+    def valid_clock(self) -> Phasors:
+        """The time of day that each forecast is for."""
+        return time_of_day(self.times + self.leads)
+
+    @cached_property
+    def position(self) -> Floats:
+        """Of each lead among those that share the fit: see `toruscast.features.leads`."""
+        leads = self.settings.leads
+        return leads.position(self.leads.view(np.int64)) if leads else np.zeros(len(self.times))
 
     def rows_by(self, ages: ArrayLike) -> Indices:
         """For each age in seconds and each time, how many rows are at least that old."""
-        moments = self.times.view(np.int64) - np.asarray(ages, np.int64)[..., None]
-        return known_by(self.series.time, moments)
+        return self._rows_by(np.asarray(ages)[..., None])
+
+    def _rows_by(self, ages: NDArray[Any]) -> Indices:
+        return known_by(self.series.time, self.times.view(np.int64) - ages.astype(np.int64))
 
     @cached_property
     def windows(self) -> tuple[Indices, Indices]:
@@ -107,8 +124,13 @@ class Past:
     @cached_property
     def same_hours_on_past_days(self) -> Indices:
         """Three-hour windows. Shape (first or stop, issue or valid hour, days, times)."""
-        middles = _PAST_DAYS * _DAY - np.array([[0], [int(self.lead.total_seconds()) % _DAY]])
-        return self.rows_by(np.maximum([middles + 1.5 * HOUR, middles - 1.5 * HOUR], 0))
+        later = self.leads.view(np.int64) % _DAY
+        middles = _PAST_DAYS[:, None] * _DAY - np.array([0 * later, later])[:, None]
+        return self._rows_by(np.maximum([middles + 1.5 * HOUR, middles - 1.5 * HOUR], 0))
+
+
+def time_of_day(times: Times) -> Phasors:
+    return phasor(times.view(np.int64) % _DAY * (TURN / _DAY))
 
 
 def by_window(rows: Numbers) -> dict[int, Numbers]:

@@ -16,10 +16,12 @@ def present_terms(fixed: Numbers, other: Numbers) -> tuple[Numbers, ...]:
 def groups(view: View) -> Iterator[Group]:
     fixed, axis, other, sector = present_terms(view.fixed, view.other)
     yield Group(
-        [], {"fixed": Term(fixed, 0.2, 0.03), "axis": Term(axis, 0.05, 0.05)}, {"fixed": fixed}
+        [],
+        {"fixed": Term(fixed, 0.2, 0.03, True), "axis": Term(axis, 0.05, 0.05, True)},
+        {"fixed": fixed},
     )
     yield Group(
         [view.has_other],
-        {"other": Term(other, 0.2, 0.03), "other*sector": Term(sector, 0.1, 0.02)},
+        {"other": Term(other, 0.2, 0.03), "other*sector": Term(sector, 0.1, 0.02, True)},
         {"other": other},
     )

@@ -1,7 +1,6 @@
 """What a weather model's runs say of the valid time, with their bias taken out."""
 
 import weakref
-from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
@@ -42,7 +41,7 @@ class Source:
         self.gives_direction = correction is not None
         self._both = past.series.guidance[name].runs
         self._runs = self._both[angle if self.gives_direction else 1 - angle]
-        self._valid = past.times + np.timedelta64(past.lead, "s")
+        self._valid = past.times + past.leads
         self._run = self._runs.newest(past.times, self._valid)
         self.raw = self._runs.at(self._run, self._valid)
         self.present: Mask = ~np.isnan(self.raw.unit)
@@ -102,10 +101,10 @@ class Source:
 
     def _of_the_other_direction(self) -> dict[str, Vector]:
         """The wind of the hours before raises the waves. Waves say less of the wind."""
-        runs, lead = self._both[1 - self.angle], self.past.lead // timedelta(seconds=1)
+        runs, lead = self._both[1 - self.angle], self.past.leads.view(np.int64)
         if len(runs) == 0:
             return {}
-        moments = self._valid - np.append(np.minimum(_BEFORE * HOUR, lead), lead)[:, None]
+        moments = self._valid - np.vstack([np.minimum(_BEFORE[:, None] * HOUR, lead), lead])
         values = runs.at(runs.newest(self.past.times, self._valid), moments)
         vectors = values.unit * firmness(values.strength, 1 - self.angle)
         vectors = np.where(np.isnan(vectors), vectors[0], vectors)

@@ -15,6 +15,9 @@ from toruscast.features.past import Numbers, Past, Trace
 # The wave height in m, and the wind speed in m/s, at which a direction counts by half.
 _MIDDLING = (0.6, 5.0)
 
+Share = float | Floats
+"""One number, or one for each knot of a fit, or for each row of a forecast."""
+
 
 class Vector(NamedTuple):
     """Its weight is `default` until data says otherwise, and tends to stay within `size` of it.
@@ -23,10 +26,10 @@ class Vector(NamedTuple):
     """
 
     values: Numbers
-    default: float
+    default: Share
     size: float
 
-    def scaled(self, share: float) -> "Vector":
+    def scaled(self, share: Share) -> "Vector":
         """With a share of its default weight."""
         return Vector(self.values, share * self.default, self.size)
 

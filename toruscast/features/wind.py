@@ -6,6 +6,7 @@ import numpy as np
 
 from toruscast.circular.link import phasor
 from toruscast.data.observations import Series
+from toruscast.features.daily_cycle import clocks
 from toruscast.features.feature_set import Group, Input, Term, View
 from toruscast.features.input_settings import WIND_SPEED
 from toruscast.features.past import Numbers, Past, Trace, by_window
@@ -25,7 +26,7 @@ def wind_vector(past: Past) -> Trace:
 def groups(view: View, past: Past) -> Iterator[Group]:
     if not past.settings.has_speed:
         return
-    wind, fixed, clock = wind_vector(past), view.fixed, past.clock
+    wind, fixed = wind_vector(past), view.fixed
     speed = np.abs(wind.now)
     light, strong = 1.25 / (speed + 0.25), np.tanh(2 * (speed - 1))
     # The same change of the vector turns a light wind further than a strong one.
@@ -43,11 +44,14 @@ def groups(view: View, past: Past) -> Iterator[Group]:
             "wind_12h": Term(change[12], 0, (0.13, 0.22)),
             "wind_24h": Term(change[24], 0, (0.2, 0.05)),
             "wind_past_days": Term(_capped(wind.daily_change * leverage), 0, (0.13, 0.05)),
-            "light*fixed": Term((light - 1) * fixed, 0, 0.16),
-            "light*clockwise": Term(light * clock * fixed, 0, 0.05),
-            "light*anticlockwise": Term(light * clock.conj() * fixed, 0, 0.05),
+            "light*fixed": Term((light - 1) * fixed, 0, 0.16, True),
             "speed*mean_24h": Term(strong * view.back[24], 0, 0.1),
         }
+        for name, (clock, share) in clocks(past).items():
+            terms[f"light*{name}clockwise"] = Term(light * clock * fixed, 0, 0.05 * share, True)
+            terms[f"light*{name}anticlockwise"] = Term(
+                light * clock.conj() * fixed, 0, 0.05 * share, True
+            )
     conditions = {
         "log_speed": np.log(speed + 0.25),
         "speed": strong,

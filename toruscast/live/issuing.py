@@ -13,7 +13,7 @@ from toruscast.forecast.forecast import Forecast
 from toruscast.live.basis import Basis, IssueTime, choose_basis
 from toruscast.live.sources import is_late, next_known, present_of
 from toruscast.models.model import Model
-from toruscast.models.track import leads_of, predict_leads
+from toruscast.models.track import lead_array, predict_leads, unverified_leads
 
 PATIENCE = timedelta(hours=3)
 """How long a station may be silent, by default, before the runs alone take over."""
@@ -169,8 +169,7 @@ def issue(
         if name in when.directions:
             observed[row] = history.angles[row][history.angles.having([name])][-1]
 
-    fitted = np.array(leads_of(models), "m8[s]")
-    leads = fitted if valid_time is None else valid_time - when.time
+    leads = lead_array(models) if valid_time is None else valid_time - when.time
     times = np.full(len(leads), when.time)
     forecast = predict_leads(models, history, times, leads, level)
     if (np.isnan(forecast.angles) > np.isnan(observed)).any():
@@ -197,7 +196,7 @@ def issue(
         frozenset(forecast.unverified),
         {name: _raw(runs, times, valid_time) for name, runs in series.guidance.items()},
         forecast,
-        np.zeros(len(leads), np.bool_),
+        unverified_leads(models, leads),
     )
 
 

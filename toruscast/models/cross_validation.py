@@ -4,21 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
-from typing import Annotated, NamedTuple, Self, cast
+from typing import Annotated, Any, NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from toruscast.circular.angles import Floats, Mask, circular_median, to_degrees
+from toruscast.circular.angles import Floats, Mask, circular_median, difference, to_degrees
 from toruscast.data.as_of import Times, Values
 from toruscast.data.conventions import Label
 from toruscast.data.guidance import MAX_SOURCES, Guidance
-from toruscast.data.observations import Pairs
+from toruscast.data.observations import Leads, Pairs
 from toruscast.data.pairing import nearest, tolerance
 from toruscast.data.thinning import spread_rows
-from toruscast.forecast.distribution import Degrees, ErrorTable
-from toruscast.forecast.scores import absolute_error
+from toruscast.forecast.dependence import Dependence
+from toruscast.forecast.error_table import Degrees, ErrorTable
 from toruscast.models.options import ModelName
 from toruscast.models.skill import SourceScores
 from toruscast.models.training import MIN_PAIRS
@@ -73,33 +73,31 @@ class Validation(Record):
     @classmethod
     def of(
         cls,
-        held_out: Mapping[ModelName, Sequence["HeldOut"]],
+        scored: Mapping[ModelName, Sequence["Scored"]],
         chosen: ModelName,
         guidance: Mapping[str, Guidance],
-        lead: timedelta | None,
     ) -> Self:
-        """Score each candidate's held-out forecasts."""
-        own = held_out[chosen]
-        persistence = [each.persistence() for each in own]
+        """From each candidate's held-out forecasts of each direction."""
+        own = scored[chosen]
         return cls(
-            folds=len(own[0].folds.training),
-            rows=min(len(each.pairs) for each in own),
-            error=_mean_errors(own),
-            persistence=_mean_errors(persistence),
-            constant=_mean_errors([each.constant() for each in own]),
+            folds=own[0].folds,
+            rows=min(len(each.observed) for each in own),
+            error=_mean_errors(own, "forecast"),
+            persistence=_mean_errors(own, "persistence"),
+            constant=_mean_errors(own, "constant"),
             guidance={
                 name: PerAngle[SourceScores | None].of(
-                    {one.angle: one.beside(runs, lead) for one in own}
+                    {one.angle: one.beside(name, runs.hindcast) for one in own}
                 )
                 for name, runs in guidance.items()
-                if lead
             },
             upper_bound=chosen == "anchored" and any(runs.hindcast for runs in guidance.values()),
             candidates=tuple(
-                Candidate(model=name, error=_mean_errors(each)) for name, each in held_out.items()
+                Candidate(model=name, error=_mean_errors(each, "forecast"))
+                for name, each in scored.items()
             ),
-            error_table=_tables(own),
-            persistence_table=_tables(persistence),
+            error_table=_tables(own, "forecast"),
+            persistence_table=_tables(own, "persistence"),
         )
 
     @cached_property
@@ -108,12 +106,12 @@ class Validation(Record):
         return [*self.error_table.both, *self.persistence_table.both]
 
 
-def _mean_errors(held_out: Sequence["HeldOut"]) -> Errors:
-    return Errors.of({each.angle: min(to_degrees(each.mae), 180) for each in held_out})
+def _mean_errors(scored: Sequence["Scored"], method: str) -> Errors:
+    return Errors.of({each.angle: min(to_degrees(each.mae(method)), 180) for each in scored})
 
 
-def _tables(held_out: Sequence["HeldOut"]) -> Tables:
-    return Tables.of({each.angle: ErrorTable.symmetric(each.errors) for each in held_out})
+def _tables(scored: Sequence["Scored"], method: str) -> Tables:
+    return Tables.of({each.angle: ErrorTable.of(each.errors(method)) for each in scored})
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,28 +138,70 @@ class HeldOut(NamedTuple):
 
     @property
     def errors(self) -> Floats:
-        return absolute_error(self.forecast, self.pairs.y[self.angle])
-
-    @property
-    def mae(self) -> float:
-        return float(self.errors.mean())
-
-    def beside(self, runs: Guidance, lead: timedelta) -> SourceScores | None:
-        time, angle = np.asarray(self.pairs.time), self.angle
-        raw = runs.raw(angle, time, lead)
-        by_row = SourceScores.by_row(self.forecast, self.pairs.y[angle], raw, self.pairs.x[angle])
-        return SourceScores.of_rows(time, by_row, lead, hindcast=runs.hindcast)
-
-    def persistence(self) -> "HeldOut":
-        return self._replace(forecast=self.pairs.x[self.angle])
-
-    def constant(self) -> "HeldOut":
-        observed = self.pairs.y[self.angle]
-        medians = np.array([circular_median(observed[rows]) for rows in self.folds.training])
-        return self._replace(forecast=medians[self.folds.block])
+        """Outcome − forecast."""
+        return difference(self.pairs.y[self.angle], self.forecast)
 
 
-def blocked_folds(pairs: Pairs, lead: timedelta | None) -> Folds | None:
+class Scored(NamedTuple):
+    """Held-out forecasts beside their outcomes and their rivals, a value for each row."""
+
+    angle: int
+    folds: int
+    time: Times
+    lead: Leads
+    observed: Floats
+    forecast: Floats
+    persistence: Floats
+    constant: Floats
+    raw: dict[str, Floats]
+
+    @classmethod
+    def of(cls, held_out: HeldOut, guidance: Mapping[str, Guidance]) -> "Scored":
+        pairs, angle, folds, forecast = held_out
+        observed, time, lead = pairs.y[angle], np.asarray(pairs.time), np.asarray(pairs.lead)
+        medians = np.array([circular_median(observed[rows]) for rows in folds.training])
+        raw = {name: runs.raw(angle, time, lead) for name, runs in guidance.items()}
+        rivals = pairs.x[angle], medians[folds.block], raw
+        return cls(angle, len(medians), time, lead, observed, forecast, *rivals)
+
+    def take(self, rows: Mask) -> "Scored":
+        columns: Any = (column[rows] for column in self[2:-1])
+        raw = {name: each[rows] for name, each in self.raw.items()}
+        return Scored(self.angle, self.folds, *columns, raw=raw)  # type: ignore[misc]
+
+    def errors(self, method: str) -> Floats:
+        return difference(self.observed, getattr(self, method))
+
+    def mae(self, method: str = "forecast") -> float:
+        return float(np.abs(self.errors(method)).mean())
+
+    def beside(self, source: str, hindcast: bool) -> SourceScores | None:
+        by_row = SourceScores.by_row(
+            self.forecast, self.observed, self.raw[source], self.persistence
+        )
+        return SourceScores.of_rows(self.time, by_row, self.lead.max().item(), hindcast=hindcast)
+
+
+def dependence_of(held_out: Sequence[HeldOut]) -> Dependence:
+    """The directions may have pairs at different times, so their rows are matched up first."""
+    if held_out[0].pairs.time is None or held_out[0].pairs.lead is None:
+        errors, forecast = zip(*((each.errors, each.forecast) for each in held_out), strict=True)
+        return Dependence.of(np.array(errors), np.array(forecast))
+    # Complex numbers sort by their real part, and then by the imaginary one.
+    keys = [
+        np.asarray(each.pairs.time).view(np.int64) + 1j * np.asarray(each.pairs.lead).view(np.int64)
+        for each in held_out
+    ]
+    rows = np.unique(np.concatenate(keys))
+    matched = np.full((2, 2, len(rows)), np.nan)
+    for each, key in zip(held_out, keys, strict=True):
+        matched[:, each.angle, rows.searchsorted(key)] = each.errors, each.forecast
+    return Dependence.of(
+        matched[0], matched[1], rows.real.astype("M8[s]"), rows.imag.astype("m8[s]")
+    )
+
+
+def blocked_folds(pairs: Pairs) -> Folds | None:
     """Folds in which no pair that is learned from overlaps in time with one that is held out.
 
     None if that leaves a fold too few pairs. The folds are the pairs' own, if they have any, or
@@ -174,19 +214,19 @@ def blocked_folds(pairs: Pairs, lead: timedelta | None) -> Folds | None:
     else:
         block = np.unique(pairs.fold, return_inverse=True)[1]
     training = block != np.arange(block.max() + 1)[:, None]
-    if pairs.time is not None and lead is not None:
+    if pairs.time is not None and pairs.lead is not None:
+        spans = pairs.lead + tolerance(pairs.lead.max().item()) // timedelta(seconds=1)
         for rows in training:
-            rows &= ~_overlapping(pairs.time, rows, lead + tolerance(lead))
+            rows &= ~_overlapping(pairs.time, rows, spans)
     return Folds(block, training) if training.sum(axis=1).min() >= MIN_PAIRS else None
 
 
-def _overlapping(time: Times, training: Mask, span: timedelta) -> Mask:
-    """Which rows lie within `span` of one that is held out."""
+def _overlapping(time: Times, training: Mask, spans: Leads) -> Mask:
+    """Which rows share some of their span of time with one that is held out."""
     held = np.flatnonzero(~training)
     if held[-1] - held[0] >= len(held):
-        return nearest(time[held], time, span) >= 0
-    gap = np.timedelta64(span, "s")
-    return np.asarray((time >= time[held[0]] - gap) & (time <= time[held[-1]] + gap))
+        return nearest(time[held], time, spans.max().item()) >= 0
+    return np.asarray((time + spans >= time[held[0]]) & (time <= (time + spans)[held].max()))
 
 
 def sample(pairs: Pairs, seed: int, size: int = MAX_SAMPLE) -> Pairs:

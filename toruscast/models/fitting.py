@@ -1,6 +1,7 @@
 """Fit a model to data, and load one that was saved."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated
 
@@ -10,11 +11,19 @@ from pydantic import Field, TypeAdapter, ValidationError
 from toruscast.circular.angles import Indices
 from toruscast.data.observations import Data, Pairs, Series
 from toruscast.errors import InputError
-from toruscast.models.anchored import AnchoredModel, refit, select
-from toruscast.models.cross_validation import HeldOut, Validation, blocked_folds, sample
+from toruscast.models.anchored import AnchoredModel, network_alone, refit, select
+from toruscast.models.bands import score_bands
+from toruscast.models.cross_validation import (
+    HeldOut,
+    Scored,
+    Validation,
+    blocked_folds,
+    dependence_of,
+    sample,
+)
 from toruscast.models.mobius import MobiusModel, curve, fit_mobius, search_many
 from toruscast.models.options import FitOptions, ModelName
-from toruscast.models.training import MIN_PAIRS, Training, prepare
+from toruscast.models.training import MIN_PAIRS, Training, prepare, prepare_leads
 from toruscast.progress import Progress, no_progress, stage
 
 AnyModel = Annotated[MobiusModel | AnchoredModel, Field(discriminator="model")]
@@ -30,6 +39,7 @@ _SERIES_HANDICAP = 1.05
 # With this share of persistence's error or less, it has no need to fall back.
 _FAR_AHEAD = 0.8
 _MOSTLY = 0.8
+_DAY = timedelta(days=1)
 
 
 def check_fit(data: Data, options: FitOptions) -> Training:
@@ -51,6 +61,7 @@ def fit(
     """
     training = prepare(data, options, fold)
     halfway = 0.1 if options.bootstrap or options.starts else 0.8
+    guidance = training.series.guidance if training.series else {}
     selection, held_out = None, dict[ModelName, list[HeldOut]]()
     if "anchored" in options.candidates:
         selection = select(training, options, stage(progress, 0, 0.8 * halfway))
@@ -58,21 +69,22 @@ def fit(
     if "mobius" in options.candidates:
         trying = stage(progress, 0.8 * halfway if selection else 0, halfway)
         held_out["mobius"] = _mobius_held_out(training.paired.pairs, options, trying)
-    held_out = {name: each for name, each in held_out.items() if each}
-    if fold is not None and not held_out:
+    scored = {
+        name: [Scored.of(one, guidance) for one in each] for name, each in held_out.items() if each
+    }
+    if fold is not None and not scored:
         raise InputError(
             f"folds: holding one out leaves under {MIN_PAIRS} pairs to learn from that do not "
             "overlap it in time; give more rows, or other groups or folds."
         )
-    chosen = _best(held_out, training) if held_out else options.candidates[0]
-    guidance = training.series.guidance if training.series else {}
-    validation = Validation.of(held_out, chosen, guidance, options.lead) if held_out else None
+    chosen = _best(scored, training) if scored else options.candidates[0]
+    validation = Validation.of(scored, chosen, guidance) if scored else None
     finishing = stage(progress, halfway, 1)
     if selection and chosen == "anchored":
         model: AnyModel = refit(selection, training, validation, options, finishing)
     else:
         model = fit_mobius(training.paired, options, finishing)
-    return model.model_copy(update={"validation": validation, **dict(data.description)})
+    return _finished(model.model_copy(update={"validation": validation}), data, held_out[chosen])
 
 
 def fit_leads(
@@ -82,7 +94,23 @@ def fit_leads(
     *,
     progress: Progress = no_progress,
 ) -> list[AnyModel]:
-    """Models that between them cover these rising leads."""
+    """Fit a station at several leads, as a forecaster does.
+
+    Args:
+        series: The observations, with any guidance and neighbours. A few hours of them are enough
+            for a forecast by the pretrained network alone.
+        options: The settings of the fit. Their `lead` is ignored.
+        leads: Up to 120 of them, rising.
+        progress: Is told the share that is done.
+
+    Returns:
+        One `anchored` model that all the leads share. Where the options call for `mobius`, a
+        bootstrap, an issue hour or the geometric loss, or where `mobius` does better at the first
+        lead, one model for each lead.
+    """
+    options = options.model_copy(update={"lead": leads[0]})
+    if options.shares_leads and (shared := _fit_shared(series, options, leads, progress)):
+        return [shared]
     return [
         fit(
             series,
@@ -91,6 +119,48 @@ def fit_leads(
         )
         for done, lead in enumerate(leads)
     ]
+
+
+def _fit_shared(
+    series: Series, options: FitOptions, leads: Sequence[timedelta], progress: Progress
+) -> AnyModel | None:
+    training = prepare_leads(series, options, leads)
+    if not any(blocked_folds(training.of(angle)) for angle in training.angles):
+        new = network_alone(training, options, score_bands(training, [], {}))
+        return _finished(new, series, []) if new and _is_new(training) else None
+    if len(leads) == 1:
+        return None
+    selection = select(training, options, stage(progress, 0, 0.7))
+    if "mobius" in options.candidates and _mobius_wins(training, selection.held_out, options):
+        return None
+    bands = score_bands(training, selection.held_out, series.guidance)
+    model = refit(selection, training, None, options, stage(progress, 0.8, 1), bands)
+    return _finished(model, series, selection.held_out)
+
+
+def _is_new(training: Training) -> bool:
+    """A long series with no pairs has leads that do not suit its step, and is told so."""
+    time, longest = np.asarray(training.series and training.series.time), max(training.counts)
+    return bool(len(training.pairs) or time[-1] - time[0] < np.timedelta64(longest + _DAY, "s"))
+
+
+def _mobius_wins(training: Training, anchored: list[HeldOut], options: FitOptions) -> bool:
+    """At the first lead."""
+    lead = min(training.counts)
+    first = replace(training, pairs=training.pairs.take(training.at(lead)))
+    if not (mobius := _mobius_held_out(first.paired.pairs, options, no_progress)):
+        return False
+    ours = (Scored.of(each, {}) for each in anchored)
+    scored: dict[ModelName, list[Scored]] = {
+        "anchored": [each.take(each.lead == np.timedelta64(lead, "s")) for each in ours],
+        "mobius": [Scored.of(each, {}) for each in mobius],
+    }
+    return _best(scored, first) == "mobius"
+
+
+def _finished(model: AnyModel, data: Data, held_out: list[HeldOut]) -> AnyModel:
+    dependence = dependence_of(held_out) if held_out else None
+    return model.model_copy(update={"dependence": dependence, **dict(data.description)})
 
 
 def load_model(json: str | bytes) -> AnyModel:
@@ -112,13 +182,13 @@ def load_model(json: str | bytes) -> AnyModel:
         ) from None
 
 
-def _best(held_out: dict[ModelName, list[HeldOut]], training: Training) -> ModelName:
-    errors = {name: sum(one.mae for one in each) for name, each in held_out.items()}
+def _best(scored: dict[ModelName, list[Scored]], training: Training) -> ModelName:
+    errors = {name: sum(one.mae() for one in each) for name, each in scored.items()}
     if len(errors) == 2 and training.series is not None:
         # Errors on few of the rows say little of a model for all of them.
         if len(training.paired.pairs) < _MOSTLY * len(training.pairs):
             return "anchored"
-        persistence = sum(one.persistence().mae for one in held_out["mobius"])
+        persistence = sum(one.mae("persistence") for one in scored["mobius"])
         errors["mobius"] *= _SERIES_HANDICAP if errors["mobius"] > _FAR_AHEAD * persistence else 1
     return min(errors, key=errors.__getitem__)
 
@@ -126,7 +196,7 @@ def _best(held_out: dict[ModelName, list[HeldOut]], training: Training) -> Model
 def _mobius_held_out(pairs: Pairs, options: FitOptions, progress: Progress) -> list[HeldOut]:
     """Empty where there are too few pairs to hold any out."""
     pairs = sample(pairs, options.seed)
-    folds = blocked_folds(pairs, options.lead)
+    folds = blocked_folds(pairs)
     if folds is None:
         return []
     samples = [sample(pairs.take(rows), options.seed, _MOBIUS_FOLD_ROWS) for rows in folds.training]

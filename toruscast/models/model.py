@@ -1,19 +1,23 @@
 """What every fitted model is and does."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Self, overload
 
 import numpy as np
 from pydantic import Field
 
-from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, wrap
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, Indices, wrap
 from toruscast.data.as_of import latest
 from toruscast.data.conventions import Described, OptionalLayout, is_signed
-from toruscast.data.observations import Pairs, Series, Times, as_times
+from toruscast.data.guidance import NO_RUN
+from toruscast.data.observations import Leads, Pairs, Series, Times, as_times
 from toruscast.errors import InputError
+from toruscast.forecast.dependence import Dependence
 from toruscast.forecast.distribution import Distribution
 from toruscast.forecast.forecast import Forecast
 from toruscast.models.cross_validation import Validation
@@ -28,6 +32,8 @@ if TYPE_CHECKING:
     from toruscast.api.inputs import Input
     from toruscast.api.predictions import Predictions, Residuals
 
+PAIRS_TO_VERIFY = 60
+
 _EACH_ITS_OWN = np.array([[0], [1]])
 
 
@@ -41,6 +47,30 @@ class Answer(NamedTuple):
     """Counted on the rows that have every direction."""
     runs: Mapping[str, Times] = {}
     unverified: tuple[str, ...] = ()
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Answer"]) -> "Answer":
+        """Runs of rows, one after another, without the sources that no row used."""
+        runs = {
+            name: np.hstack([p.runs.get(name, np.full(p.present.shape[1], NO_RUN)) for p in parts])
+            for name in dict.fromkeys(name for part in parts for name in part.runs)
+        }
+        runs = {name: issued for name, issued in runs.items() if not np.isnat(issued).all()}
+        if len(parts) == 1:
+            return parts[0]._replace(runs=runs)
+        return cls(
+            np.hstack([part.present for part in parts]),
+            Distribution.concatenate([part.distribution for part in parts]),
+            dict(sum((Counter(part.missing) for part in parts), Counter())),
+            runs,
+            tuple(sorted({name for part in parts for name in part.unverified})),
+        )
+
+    def take(self, rows: Indices) -> "Answer":
+        """The same rows in another order."""
+        runs = {name: issued[rows] for name, issued in self.runs.items()}
+        distribution = self.distribution.take(rows)
+        return self._replace(present=self.present[:, rows], distribution=distribution, runs=runs)
 
 
 class Model(Described, LargeRecord):
@@ -61,6 +91,8 @@ class Model(Described, LargeRecord):
     """The settings of the fit, with the model and the loss filled in."""
     validation: Validation | None = None
     """Held-out errors. None where there were too few rows to hold any out."""
+    dependence: Dependence | None = None
+    """How the errors of the two directions, and of different leads, go together."""
     layout: OptionalLayout = None
     """How the frame, file or arrays that it was fitted to held the angles."""
 
@@ -83,6 +115,20 @@ class Model(Described, LargeRecord):
     def leads(self) -> tuple[timedelta, ...]:
         """Those that it was fitted for, shortest first. None for plain pairs."""
         return (self.options.lead,) if self.options.lead else ()
+
+    @property
+    def lead_array(self) -> Leads:
+        """`leads` as `timedelta64`. A model of plain pairs has one of 0."""
+        return np.array(self._lead_seconds, "m8[s]")
+
+    @cached_property
+    def _lead_seconds(self) -> list[int]:
+        return [int(lead.total_seconds()) for lead in self.leads] or [0]
+
+    @property
+    def verified_leads(self) -> tuple[bool, ...]:
+        """Which of its `leads` have had rows enough at this station to be tested."""
+        return (self.validation is not None and self.n >= PAIRS_TO_VERIFY,)
 
     def at(self, lead: timedelta) -> Self:
         """The model of one of its `leads`."""
@@ -154,10 +200,12 @@ class Model(Described, LargeRecord):
             require_radians(x)
             if x.ndim != 2:
                 return self._from_grid(x, level, partial)
-            return self._forecast(self._from_angles(x, partial), level, partial, None)
+            return self.forecast_from(self._from_angles(x, partial), level, partial)
         if isinstance(data, Series) and not settings:
             times = _issue_times(data, start, at)
-            return self._forecast(self._from_series(data, times, partial), level, partial, times)
+            leads = np.full(len(times), self.lead_array[0])
+            answer = self.answer(data, times, leads, partial)
+            return self.forecast_from(answer, level, partial, times, leads)
         from toruscast.api.predictions import predict
 
         return predict(self, data, settings, level=level, partial=partial, start=start, at=at)
@@ -243,15 +291,21 @@ class Model(Described, LargeRecord):
         tables = self.validation.tables if self.validation else [None] * 4
         return Answer(x, Distribution(centre, tables if partial else tables[:2], table), {})
 
-    def _from_series(self, series: Series, times: Times, partial: bool) -> Answer:
-        """At any rising times."""
+    def answer(self, series: Series, times: Times, leads: Leads, partial: bool) -> Answer:
+        """At any times that do not fall, each with a lead within the model's reach."""
         series = series.between(times[0], None) if len(times) else series
         present = [latest(series.time, angle, times, 0) for angle in series.angles]
         return self._from_angles(np.array(present), partial)
 
-    def _forecast(
-        self, answer: Answer, level: float, partial: bool, time: Times | None
+    def forecast_from(
+        self,
+        answer: Answer,
+        level: float,
+        partial: bool,
+        time: Times | None = None,
+        leads: Leads | None = None,
     ) -> Forecast:
+        """Count what was missing, and read the arcs off."""
         present, distribution, missing, runs, unverified = answer
         absent = np.isnan(present)
         if np.count_nonzero(absent):
@@ -264,19 +318,21 @@ class Model(Described, LargeRecord):
                     centre=np.where(void, np.nan, distribution.centre)
                 )
         centre, lead = distribution.centre, self.options.lead
-        arcs = None if self.validation is None else distribution.half_width(level)
+        has_arcs = self.validation is not None or distribution.rings is not None
+        arcs = distribution.half_width(level) if has_arcs else None
         return Forecast(
             Angles(centre[0], centre[1]),
             None if arcs is None else Angles(arcs[0], arcs[1]),
             level,
             distribution,
             time,
-            None if time is None or lead is None else time + np.timedelta64(lead, "s"),
+            None if time is None or leads is None or lead is None else time + leads,
             missing,
             runs,
             unverified,
             self,
             present,
+            self.dependence,
         )
 
 

@@ -133,3 +133,9 @@ class FitOptions(ModelOptions):
     """Use the rows before this time."""
     issue_hour: Annotated[Integer, Field(ge=0, le=23)] | None = None
     """Fit one pair a day, issued at this UTC hour. The paper's design is 6."""
+
+    @property
+    def shares_leads(self) -> bool:
+        """Whether these options let several leads be fitted as one."""
+        apart = self.bootstrap or self.issue_hour is not None or self.loss == "geometric"
+        return "anchored" in self.candidates and not apart

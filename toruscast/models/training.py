@@ -1,19 +1,24 @@
 """Pick the rows that a fit learns from, and refuse data that cannot be fitted."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
 
-from toruscast.circular.angles import ANGLE_NAMES, TURN, Floats, Indices, Mask, difference
+from toruscast.circular.angles import ANGLE_NAMES, TURN, Angles, Floats, Indices, Mask, difference
 from toruscast.data.observations import Data, Pairs, Series, as_instant
 from toruscast.data.pairing import pair, pair_each, tolerance
 from toruscast.data.stuck_sensors import without_stuck
+from toruscast.data.thinning import spread_rows
 from toruscast.errors import InputError
 from toruscast.models.options import FitOptions, ModelOptions
 
 MIN_PAIRS = 8
+
+# Pairs from one time share most of their weather, so more than these add little to a shared fit.
+_SHARED_PAIRS = 9000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,8 @@ class Training:
 
     pairs: Pairs
     series: Series | None = None
+    counts: Mapping[timedelta, tuple[int, int]] = field(default_factory=dict)
+    """Where the pairs are a sample of several leads', how many each direction has at each."""
 
     @cached_property
     def angles(self) -> list[int]:
@@ -40,6 +47,10 @@ class Training:
     def paired(self) -> "Training":
         """With only the pairs that have both directions."""
         return replace(self, pairs=self._where(self.pairs.complete))
+
+    def at(self, lead: timedelta) -> Mask:
+        """Which pairs have this lead."""
+        return np.asarray(self.pairs.lead == np.timedelta64(lead, "s"))
 
     def in_folds(self, data: Series, fold: Indices) -> "Training":
         """Given the fold of each row of the series, each pair is in that of its predictor."""
@@ -66,6 +77,39 @@ def prepare(data: Data, options: FitOptions, fold: Indices | None = None) -> Tra
             f"Too few rows: there are {most} complete pairs, and a fit needs at least "
             f"{MIN_PAIRS}. Send more data."
         )
+    return _checked(training)
+
+
+def prepare_leads(series: Series, options: FitOptions, leads: Sequence[timedelta]) -> Training:
+    """A sample of the pairs of all these rising leads, in order of time. There may be none."""
+    period = _period(series, options)
+    by_lead = [pair_each(period, lead) for lead in leads]
+    counts = [tuple(np.count_nonzero(~np.isnan(pairs.y), axis=1).tolist()) for pairs in by_lead]
+    quotas = _quotas(np.array([len(pairs) for pairs in by_lead]), leads)
+    samples = [
+        pairs.take(spread_rows(len(pairs), quota, options.seed + number))
+        for number, (pairs, quota) in enumerate(zip(by_lead, quotas, strict=True))
+    ]
+    x, y, time, lead = (
+        np.concatenate([getattr(pairs, name) for pairs in samples], axis=-1)
+        for name in ("x", "y", "time", "lead")
+    )
+    pairs = Pairs(Angles(*x), Angles(*y), time, series.description, lead=lead)
+    pairs = pairs.take(np.argsort(time, kind="stable"))
+    require_radians(np.array(period.angles))
+    return _checked(Training(pairs, period, dict(zip(leads, counts, strict=True))))
+
+
+def _quotas(available: Indices, leads: Sequence[timedelta]) -> list[int]:
+    """Each doubling of the lead gets about as many pairs: 47 and 48 hours hardly differ."""
+    if available.sum() <= _SHARED_PAIRS or len(leads) == 1:
+        return list(available)
+    shares = np.gradient(np.log([lead.total_seconds() for lead in leads])).clip(max=np.log(2))
+    shares *= available > 0
+    return list(np.ceil(_SHARED_PAIRS * shares / shares.sum()).astype(int))
+
+
+def _checked(training: Training) -> Training:
     require_radians(np.array([*training.pairs.x, *training.pairs.y]))
     for angle in training.angles:
         predictor = training.of(angle).x[angle]
@@ -105,12 +149,26 @@ def _from_pairs(pairs: Pairs, options: FitOptions) -> Training:
             raise InputError(f"{name}: pairs have no times; leave it out, or send a series.")
     if not pairs.complete.any():
         raise InputError("There is no complete row; a row needs phi and theta in both x and y.")
-    return Training(pairs).paired
+    timed = pairs.time is not None and options.lead
+    return Training(pairs.at_lead(options.lead) if timed else pairs).paired  # type: ignore[arg-type]
 
 
 def _from_series(series: Series, options: FitOptions) -> Training:
     if options.lead is None:
         raise InputError('lead: a series is paired by time; give a lead such as "PT6H".')
+    period = _period(series, options)
+    require_both_directions(period, options)
+    pairs = pairing_for(options)(period, options.lead, issue_hour=options.issue_hour)
+    if len(pairs) == 0:
+        at_hour = "" if options.issue_hour is None else f" at issue_hour {options.issue_hour}"
+        raise InputError(
+            f"lead: no complete row{at_hour} has another one {options.lead} later, give or take "
+            f"{tolerance(options.lead)}; choose a lead that is a multiple of the data's time step."
+        )
+    return Training(pairs, period)
+
+
+def _period(series: Series, options: FitOptions) -> Series:
     if not series.measured:
         raise InputError("There is no complete row; a row needs phi or theta.")
     start, end = (as_instant(moment) if moment else None for moment in (options.start, options.end))
@@ -123,12 +181,4 @@ def _from_series(series: Series, options: FitOptions) -> Training:
     # A stuck sensor's perfect persistence would be learned, and would flatter every score.
     if (sound := without_stuck(period)).measured == period.measured:
         period = sound
-    require_both_directions(period, options)
-    pairs = pairing_for(options)(period, options.lead, issue_hour=options.issue_hour)
-    if len(pairs) == 0:
-        at_hour = "" if options.issue_hour is None else f" at issue_hour {options.issue_hour}"
-        raise InputError(
-            f"lead: no complete row{at_hour} has another one {options.lead} later, give or take "
-            f"{tolerance(options.lead)}; choose a lead that is a multiple of the data's time step."
-        )
-    return Training(pairs, period)
+    return period

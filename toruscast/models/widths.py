@@ -1,7 +1,7 @@
 """Learn how the size of an error follows the conditions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,10 @@ from pydantic import Field
 from toruscast.circular.angles import Floats, Mask
 from toruscast.data.thinning import rows_worth_fitting, spread_rows
 from toruscast.features.feature_set import Columns, stack
-from toruscast.forecast.distribution import ErrorTable, widen
+from toruscast.features.leads import lead_conditions
+from toruscast.forecast.distribution import widen
+from toruscast.forecast.error_table import UNIFORM, ErrorTable
+from toruscast.forecast.rings import clockwise_chance, unwarp
 from toruscast.models.cross_validation import Folds
 from toruscast.models.optimiser import Members, Quadratic, minimise
 from toruscast.records import Number, Record
@@ -18,6 +21,8 @@ from toruscast.records import Number, Record
 _PRIOR_SIZE = 0.5
 _MIN_SAMPLE_SIZE = 50
 _FEW_ROWS = 1000
+# The network's own arcs count as much as this many independent errors at the station.
+_NETWORK_ROWS = 20
 _TRIAL_LEVELS = (0.5, 0.8, 0.9, 0.95)
 
 
@@ -39,11 +44,18 @@ class Widths(Record):
         sums = slopes @ stack(conditions, list(self.conditions), rows)
         return np.asarray(self.offset + sums.real)
 
+    def at(self, position: float) -> "Widths":
+        """For the one lead at this position."""
+        of_lead = lead_conditions(np.array([position]))
+        rest = {name: slope for name, slope in self.conditions.items() if name not in of_lead}
+        offset = float(self.log_factor(dict(of_lead), 1)[0])
+        return self.model_copy(update={"offset": offset, "conditions": rest})
 
-def by_name(names: Sequence[str], values: NDArray[np.complex128]) -> dict[str, tuple[float, float]]:
+
+def by_name(names: Sequence[str], values: NDArray[np.complex128]) -> dict[str, Any]:
     """Six decimals move a forecast by under a thousandth of a degree, and keep a model small."""
-    rounded = np.round(values, 6).tolist()
-    return {name: (value.real, value.imag) for name, value in zip(names, rounded, strict=True)}
+    parts = np.round(values, 6).view(np.float64).reshape(len(names), -1) if names else values
+    return dict(zip(names, map(tuple, parts.tolist()), strict=True))
 
 
 def fit_widths(
@@ -53,14 +65,19 @@ def fit_widths(
     folds: Folds,
     sample_size: float,
     defaults: Mapping[str, float] | None = None,
+    rings: Floats | None = None,
 ) -> Widths:
-    """Arcs from the held-out errors on these rows, fixed unless the conditions score better.
+    """Arcs from the signed held-out errors on these rows, fixed unless the conditions score better.
 
     `sample_size` is how many independent pairs all the rows are worth. `defaults` are slopes that
     hold until the errors say otherwise, for conditions that training rows may never have met.
+    With the network's `rings`, the errors only correct those, and few errors do so little.
     """
     sample_size *= rows.mean()
-    errors, names = errors[rows], list(conditions)
+    signed, clockwise = errors[rows], np.array(0.5)
+    if rings is not None:
+        signed, clockwise = unwarp(signed, rings[rows]), clockwise_chance(signed, rings[rows])
+    errors, names = np.abs(signed), list(conditions)
     columns = stack(conditions, names, len(rows)).T[rows].conj()
     centres = columns.mean(axis=0)
     parts = np.ascontiguousarray(columns - centres).view(np.float64)
@@ -78,13 +95,21 @@ def fit_widths(
         held_out = np.vecdot(fits[folds.block[rows]], parts)
         fitted = ErrorTable.symmetric(widen(errors, -held_out))
         if _score(errors, fitted, held_out) < _score(errors, table, log_factors):
-            slopes, table = fits[-1], fitted
+            slopes, log_factors = fits[-1], held_out
+    table = ErrorTable.of(widen(signed, -log_factors), clockwise)
     by_condition = by_name(names, slopes.view(np.complex128))
     return Widths(
-        table=table,
+        table=table if rings is None else _toward_uniform(table, sample_size),
         offset=round(-slopes @ centres.view(np.float64), 6) + 0.0,
         conditions={name: slope for name, slope in by_condition.items() if any(slope)},
     )
+
+
+def _toward_uniform(table: ErrorTable, sample_size: float) -> ErrorTable:
+    own = sample_size / (sample_size + _NETWORK_ROWS)
+    quantiles = own * np.array(table.quantiles) + (1 - own) * np.array(UNIFORM.quantiles)
+    rounded = tuple(quantiles.round(3).tolist())
+    return table.model_copy(update={"quantiles": rounded, "rows": table.rows + 10 * _NETWORK_ROWS})
 
 
 def _regress(

@@ -9,7 +9,7 @@ from toruscast.circular.angles import AngleName
 from toruscast.data.guidance import ALWAYS
 from toruscast.forecast.forecast import Forecast
 from toruscast.models.anchored import AnchoredModel
-from toruscast.models.blend.blending import Blend, Blending
+from toruscast.models.blend.blending import Blend, Blending, weights_at
 from toruscast.models.model import Model
 from toruscast.models.skill import Skill, SourceScores
 from toruscast.plots.labels import UPPER_BOUND, Notation
@@ -108,7 +108,7 @@ def _use_of_source(name: str, blending: Blending, scores: SourceScores | None) -
 
 
 def _trust(name: str, blend: Blend) -> str:
-    weights = blend.weights or {}
+    weights = weights_at(blend.weights or {})
     if raw := [source for source in blend.sources if weights.keys() == {f"raw({source})"}]:
         return f"The raw run of {raw[0]} is taken as it comes, since no blend did better."
     if f"run({name})" not in weights:
@@ -140,7 +140,7 @@ def _use_of_neighbours(offered: Iterable[str], blending: Blending) -> Iterator[s
         # Pressure's weights are per hPa, and do not compare with those of directions.
         weights = [
             weight
-            for term, weight in blending.neighbour_weights.items()
+            for term, weight in weights_at(blending.neighbour_weights).items()
             if term.endswith(f"({name})") and "pressure" not in term.removesuffix(f"({name})")
         ]
         yield (

@@ -54,7 +54,7 @@ def test_no_pair_that_is_learned_from_overlaps_one_held_out():
     pairs = Pairs(
         angles, angles, hours.astype("datetime64[h]").astype("M8[s]"), fold=hours // 50 % 3
     )
-    folds = blocked_folds(pairs, timedelta(hours=6))
+    folds = blocked_folds(pairs.at_lead(timedelta(hours=6)))
     for fold, rows in enumerate(folds.training):
         distance = np.abs(hours[:, None] - hours[pairs.fold == fold]).min(axis=1)
         assert (rows == (distance > 6)).all()

@@ -101,7 +101,7 @@ def test_held_out_errors_do_not_flatter_a_fit_to_noise():
 
 def test_no_training_pair_overlaps_a_held_out_one_in_time():
     pairs = pair(example_series(days=20), LEAD)
-    folds = blocked_folds(pairs, LEAD)
+    folds = blocked_folds(pairs.at_lead(LEAD))
     for fold, training in enumerate(folds.training):
         apart = np.abs(pairs.time[training, None] - pairs.time[folds.block == fold])
         assert np.timedelta64(LEAD) < apart.min() < 2 * np.timedelta64(LEAD)

@@ -1,12 +1,14 @@
 """Penalised fits of one angle's coefficients, to many weightings of the rows at once."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import TURN, Floats, mean_direction
+from toruscast.circular.angles import TURN, Floats, Rows, mean_direction
 from toruscast.circular.link import Reals, sensitivity, swing
 from toruscast.models.losses import LossTerms
 from toruscast.models.optimiser import Members, Quadratic, minimise
@@ -23,29 +25,45 @@ class Design:
     """A regression of the turn on some terms.
 
     Parameters come in pairs: the offset and an unused 0, then the two parts of each coefficient.
+    A term has a coefficient at each knot.
     """
 
     names: list[str]
+    knots: int
     terms: NDArray[np.complex64]
-    """Shape (rows, 1 + names), conjugated. The first column keeps the offset's place."""
+    """Shape (rows, 1 + names × knots), conjugated. The first column keeps the offset's place."""
     phases: NDArray[np.complex128]
     """What each term was multiplied by."""
     ridge: Floats
     """The penalty on the square of each parameter, at strength 1."""
     turns: NDArray[np.float32]
+    fitted_rows: Rows
+    """Those that are learned from. Residuals are given for all."""
 
     @classmethod
     def of(
-        cls, names: list[str], terms: NDArray[np.complex128], ridge: Floats, turns: Floats
+        cls,
+        names: list[str],
+        terms: NDArray[np.complex128],
+        shares: Floats,
+        ridge: Floats,
+        turns: Floats,
+        fitted_rows: Rows,
     ) -> "Design":
-        """From terms of shape (names, rows), and a ridge of shape (1 + names, 2)."""
+        """Shapes are (names, rows), (knots, rows) and, for the ridge, (1 + names × knots, 2)."""
         # The optimiser damps real and imaginary parts separately. Turning each term to a standard
         # phase makes its path, and so the fit, the same however the data are rotated.
-        isotropic = ridge[1:, 0] == ridge[1:, 1]
+        knots = len(shares)
+        isotropic = ridge[1::knots, 0] == ridge[1::knots, 1]
         phases = np.exp(-1j * np.angle(terms.sum(axis=1)) * isotropic)
-        conjugates = np.zeros((len(turns), 1 + len(names)), np.complex64)
-        conjugates[:, 1:] = (terms.T * phases).conj()
-        return cls(names, conjugates, phases, ridge.ravel(), turns.astype(np.float32))
+        standard = (terms.astype(np.complex64) * phases[:, None].astype(np.complex64)).conj()
+        conjugates = np.zeros((len(turns), len(ridge)), np.complex64)
+        for knot, share in enumerate(shares.astype(np.float32)):
+            conjugates[:, 1 + knot :: knots] = (standard * share).T
+        single = turns.astype(np.float32)
+        return cls(
+            names, knots, conjugates, phases.repeat(knots), ridge.ravel(), single, fitted_rows
+        )
 
     def start(self) -> Floats:
         """The anchor, turned by the mean turn."""
@@ -55,9 +73,12 @@ class Design:
 
     def starts_from(self, other: "Design", parameters: Floats) -> Floats:
         """Fits of another design on the same rows, carried over by the names of the terms."""
-        places = {name: place for place, name in enumerate(other.names, 1)}
+        places = {
+            key: place for place, key in enumerate(product(other.names, range(self.knots)), 1)
+        }
+        keys = product(self.names, range(self.knots))
         padded = np.pad(parameters.view(np.complex128), ((0, 0), (0, 1)))
-        taken = padded[:, [0, *(places.get(name, -1) for name in self.names)]]
+        taken = padded[:, [0, *(places.get(key, -1) for key in keys)]]
         return np.ascontiguousarray(taken).view(np.float64)
 
     def coefficients(self, parameters: Floats) -> NDArray[np.complex128]:
@@ -78,11 +99,11 @@ class Design:
         progress: Progress,
     ) -> Floats:
         """One fit for each row of `weights`, which counts how often each pair is used."""
-        ridge = strength * self.ridge
-        shares = weights.astype(np.float32) / np.float32(len(self.turns))
+        ridge, fitted = strength * self.ridge, self._fitted
+        shares = weights[:, self.fitted_rows].astype(np.float32) / np.float32(len(fitted.turns))
 
         def objective(parameters: Floats, members: Members) -> Quadratic:
-            value, gradient, curvature = self._loss(loss, parameters, shares[members])
+            value, gradient, curvature = fitted._loss(loss, parameters, shares[members])
             return Quadratic(
                 value + parameters**2 @ ridge / 2,
                 gradient + ridge * parameters,
@@ -93,6 +114,10 @@ class Design:
         return minimise(
             objective, starts, tolerance=tolerance, max_steps=60, warm=warm, progress=progress
         ).parameters
+
+    @cached_property
+    def _fitted(self) -> "Design":
+        return replace(self, terms=self.terms[self.fitted_rows], turns=self.turns[self.fitted_rows])
 
     def _sums(self, parameters: Floats) -> NDArray[np.complex64]:
         conjugates = parameters.astype(np.float32).view(np.complex64).conj()

@@ -1,31 +1,38 @@
 """The second half of a fit: fit the chosen rules to all rows, and give them arcs."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from toruscast.circular.angles import Angles, difference
+from toruscast.circular.angles import ANGLE_NAMES, Angles, difference
 from toruscast.circular.link import Reals
+from toruscast.data.pairing import SAME_MOMENT
 from toruscast.features.covariates import COVARIATES
-from toruscast.features.feature_set import Needs
+from toruscast.features.feature_set import PRETRAINED, Needs
 from toruscast.features.input_settings import WIND_SPEED, InputSettings
+from toruscast.features.leads import widening
+from toruscast.forecast.error_table import UNIFORM
 from toruscast.models.anchored.bootstrap import bootstrap
 from toruscast.models.anchored.descent import FINE_TOLERANCE, RowLoss
-from toruscast.models.anchored.model import NO_BLENDING, AnchoredModel, Fallbacks
+from toruscast.models.anchored.model import AnchoredModel, Fallbacks
 from toruscast.models.anchored.regression import Choice, Regression
-from toruscast.models.anchored.rule import Rule
-from toruscast.models.anchored.selection import DirectionSelection, Selection
+from toruscast.models.anchored.rule import Rule, RuleBook
+from toruscast.models.anchored.selection import (
+    DirectionSelection,
+    Selection,
+    lead_range,
+    usual_step,
+)
+from toruscast.models.bands import Band
 from toruscast.models.blend import Blending
 from toruscast.models.cross_validation import Validation
 from toruscast.models.losses import Loss, LossTerms
 from toruscast.models.options import FitOptions
+from toruscast.models.pretrained import choose_pretrained
 from toruscast.models.training import Training
-from toruscast.models.widths import by_name, fit_widths
+from toruscast.models.widths import Widths, by_name, fit_widths
 from toruscast.progress import Progress, stage
 from toruscast.records import PerAngle
 
 _COUPLED_ROUNDS = 3
-_ROWS_A_BATCH = 50_000
 
 
 def refit(
@@ -34,6 +41,7 @@ def refit(
     validation: Validation | None,
     options: FitOptions,
     progress: Progress,
+    bands: tuple[Band, ...] = (),
 ) -> AnchoredModel:
     """The model that a selection describes."""
     best, losses = _fit_best(selection, stage(progress, 0, 0))
@@ -43,36 +51,63 @@ def refit(
     }
     timed = training.pairs.time is not None
     errors, uncertainty = bootstrap(best, losses, timed, options, stage(progress, 0, 0.9))
-    model = AnchoredModel(
-        n=min(len(training.of(angle)) for angle in rules),
+    needs = {need for each in rules.values() for rule in each for need in rule.needs}
+    progress(0.9)
+    return AnchoredModel(
+        n=bands[0].pairs[0] if bands else min(len(training.of(angle)) for angle in rules),
+        loss=_mean_loss(selection, rules),
         options=options.model_copy(update={"model": "anchored", "loss": selection.loss.name}),
-        validation=validation,
+        validation=bands[0].validation if bands else validation,
         parameters=PerAngle[Rule | None].of({angle: each[0] for angle, each in rules.items()}),
         fallbacks=PerAngle[Fallbacks].of({angle: rules.get(angle, ())[1:] for angle in (0, 1)}),
+        pretrained=selection.pretrained if PRETRAINED in needs else None,
         blending=PerAngle[Blending].of({a: selection.blending.get(a, Blending()) for a in (0, 1)}),
-        reading=_used(selection.settings, [rule for each in rules.values() for rule in each]),
+        reading=_used(selection.settings, needs),
+        bands=bands,
         standard_errors=errors,
         uncertainty=uncertainty,
     )
-    loss = _mean_loss(model, selection.loss, training, stage(progress, 0.9, 1))
-    return model.model_copy(update={"loss": loss})
 
 
-def _mean_loss(model: AnchoredModel, loss: Loss, training: Training, progress: Progress) -> float:
-    """Of the rules alone. It is over every pair, though the fit may have used a sample."""
-    model = model.model_copy(update={"blending": NO_BLENDING})
-    if training.series is not None:
-        training = replace(training, series=replace(training.series, guidance={}))
-    pairs, parts = training.pairs, []
-    for first in range(0, len(pairs), _ROWS_A_BATCH):
-        progress(first / len(pairs))
-        some = pairs.take(slice(first, first + _ROWS_A_BATCH))
-        parts.append(model.fitted(replace(training, pairs=some)))
-    fitted = Angles(*np.hstack(parts))
-    if not loss.separable:
-        return loss.mean(fitted, pairs.y)
-    residuals = (each[~np.isnan(each)] for each in difference(fitted, pairs.y))
-    return sum(float(loss.per_angle(each).value.mean()) for each in residuals if len(each))
+def network_alone(
+    training: Training, options: FitOptions, bands: tuple[Band, ...]
+) -> AnchoredModel | None:
+    """For a station too new to learn from. None if the network does not suit its rows."""
+    series = training.series
+    assert series is not None
+    settings = InputSettings(
+        step_seconds=usual_step(series, [ANGLE_NAMES.index(name) for name in series.measured]),
+        max_age_seconds=SAME_MOMENT.total_seconds(),
+        leads=lead_range(training),
+    )
+    if (pretrained := choose_pretrained(series, settings)) is None:
+        return None
+    best = Rule(needs=(PRETRAINED,), widths=Widths(table=UNIFORM))
+    has = {angle: name in series.measured for angle, name in enumerate(ANGLE_NAMES)}
+    return AnchoredModel(
+        n=bands[0].pairs[0],
+        options=options.model_copy(
+            update={"model": "anchored", "loss": options.loss or "absolute"}
+        ),
+        parameters=PerAngle[Rule | None].of({angle: best for angle in has if has[angle]}),
+        fallbacks=PerAngle[Fallbacks].of({angle: (Rule(),) * has[angle] for angle in has}),
+        pretrained=pretrained,
+        reading=settings,
+        bands=bands,
+    )
+
+
+def _mean_loss(selection: Selection, rules: dict[int, tuple[Rule, ...]]) -> float:
+    """Of the rules without the blends, on the pairs that they were fitted to."""
+    fitted, observed = [], []
+    for angle, direction in selection.directions.items():
+        book = RuleBook(rules[angle], len(direction.regression.knot_shares))
+        fitted.append(book.apply(direction.regression.features).centre)
+        observed.append(direction.pairs.y[angle])
+    if not selection.loss.separable:
+        return selection.loss.mean(Angles(*fitted), Angles(*observed))
+    residuals = map(difference, fitted, observed)
+    return sum(float(selection.loss.per_angle(each).value.mean()) for each in residuals)
 
 
 def _on_all_rows(choice: Choice, loss: RowLoss, progress: Progress) -> Choice:
@@ -129,14 +164,18 @@ def _rules(direction: DirectionSelection, best: Choice, progress: Progress) -> t
 
 
 def _rule(regression: Regression, allowed: Needs, choice: Choice) -> Rule:
-    widths = None
+    features = regression.features
+    rings = features.opinion.rings if features.opinion and PRETRAINED in allowed else None
+    widths = None if rings is None else Widths(table=UNIFORM)
     if regression.folds is not None:
         widths = fit_widths(
-            np.abs(choice.residuals, dtype=np.float64).clip(0, np.pi),
-            regression.features.conditions(allowed),
-            regression.features.rows_with(allowed),
+            -choice.residuals.astype(np.float64).clip(-np.pi, np.pi),
+            features.conditions(allowed),
+            features.rows_with(allowed),
             regression.folds,
             regression.effective_sample_size,
+            widening(features.past) if features.past and rings is None else None,
+            rings,
         )
     needs = tuple(sorted(allowed if widths and widths.conditions else choice.needs))
     if choice.design is None:
@@ -150,9 +189,8 @@ def _rule(regression: Regression, allowed: Needs, choice: Choice) -> Rule:
     )
 
 
-def _used(settings: InputSettings, rules: list[Rule]) -> InputSettings:
+def _used(settings: InputSettings, needs: set[str]) -> InputSettings:
     """The settings without the covariates that no rule needs."""
-    needs = {need for rule in rules for need in rule.needs}
     scales = {
         name: scale
         for name, scale in settings.scales.items()

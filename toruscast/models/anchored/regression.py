@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toruscast.circular.angles import Floats, mean_direction
+from toruscast.circular.angles import Floats, difference, mean_direction
 from toruscast.circular.link import Reals
-from toruscast.features.feature_set import FeatureSet, Needs, stack
+from toruscast.data.thinning import spread_rows
+from toruscast.features.feature_set import PRETRAINED, FeatureSet, Needs, stack
 from toruscast.models.anchored.descent import Design, RowLoss
 from toruscast.models.cross_validation import Folds
 from toruscast.progress import Progress
@@ -18,6 +19,9 @@ _OFFSET_SIZES = (0.15, 0.1)
 _LOG_STRENGTHS = np.log(4) * np.arange(2, -10, -1)
 _LOG_STRENGTH_SPREAD = np.log(4)
 _TOLERANCE = 5e-4
+# The share of its usual size that is left to a general term, and to a local one.
+_BESIDE_THE_NETWORK = (0.3, 0.7)
+_SHARED_ROWS = 3000
 
 
 class Choice(NamedTuple):
@@ -46,24 +50,39 @@ class Regression:
     folds: Folds | None
     effective_sample_size: float
     """How many independent pairs the rows are worth."""
+    knot_shares: Floats
+    """Shape (knots, rows)."""
+    knot_sample_sizes: Floats
+    """How many independent pairs the rows are worth to each knot."""
 
-    @property
-    def anchor_alone(self) -> Choice:
-        return Choice(frozenset(), None, np.inf, np.zeros(0), -self.turns)
+    def anchor_alone(self, needs: Needs) -> Choice:
+        """Persistence, or the network where that is needed."""
+        return Choice(needs & {PRETRAINED}, None, np.inf, np.zeros(0), -self._left_over(needs))
 
     def design(self, needs: Needs) -> Design:
         """The regression on every term that these inputs allow."""
-        terms = self.features.terms(needs, self.angle)
-        # A large steady turn is no chance, and shrinking it would leave the terms to mimic it.
-        offset = max(_OFFSET_SIZES[self.angle], abs(float(mean_direction(self.turns))))
-        sizes = [offset, *(term.size(self.angle) for term in terms.values())]
+        terms, turns = self.features.terms(needs, self.angle), self._left_over(needs)
+        sizes = [term.size(self.angle) for term in terms.values()]
         paired = np.array([size if isinstance(size, tuple) else (size, size) for size in sizes])
+        offset = _OFFSET_SIZES[self.angle]
+        if PRETRAINED in needs:
+            paired *= [[_BESIDE_THE_NETWORK[term.is_local]] for term in terms.values()]
+            offset *= _BESIDE_THE_NETWORK[False]
+        # A large steady turn is no chance, and shrinking it would leave the terms to mimic it.
+        offset = max(offset, abs(float(mean_direction(turns))))
+        knots = len(self.knot_shares)
+        evidence = np.square(paired)[:, None] * (knots * self.knot_sample_sizes)[:, None]
+        evidence = np.vstack([[self.effective_sample_size * offset**2] * 2, *evidence])
         # The sizes suit a loss of slope 1; scaling by the slope carries them to the others.
-        slope = np.abs(self.loss(self.turns).slope).mean()
-        ridge = slope / (self.effective_sample_size * paired**2)
-        columns = {name: term.values for name, term in terms.items()}
-        return Design.of(
-            list(terms), stack(columns, list(terms), len(self.turns)), ridge, self.turns
+        ridge = np.abs(self.loss(turns).slope).mean() / evidence
+        columns = stack({name: t.values for name, t in terms.items()}, list(terms), len(turns))
+        rows = spread_rows(len(turns), _SHARED_ROWS) if knots > 1 else slice(None)
+        return Design.of(list(terms), columns, self.knot_shares, ridge, turns, rows)
+
+    def _left_over(self, needs: Needs) -> Floats:
+        opinion = self.features.opinion
+        return (
+            difference(self.turns, opinion.turn) if opinion and PRETRAINED in needs else self.turns
         )
 
     def gain(self, residuals: Reals, rival: Reals) -> float:
@@ -78,10 +97,13 @@ class Regression:
         return float(self.loss(residuals.astype(np.float64)).value.mean()) + 1e-9
 
     def cross_validate(self, needs: Needs, like: Choice | None, progress: Progress) -> Choice:
-        """The terms that `needs` allows, at the penalty of `like` or else a tuned one."""
+        """The terms that `needs` allows, at the penalty of `like` or else a tuned one.
+
+        A penalty that was tuned on another anchor says nothing, so then it is the usual one.
+        """
         design, folds = self.design(needs), self.folds
         if folds is None:
-            return Choice(needs, design, 1.0, design.start()[None], -self.turns)
+            return Choice(needs, design, 1.0, design.start()[None], -design.turns)
 
         def fit(strength: float, starts: Floats) -> Choice:
             fits = design.fit(self.loss, strength, folds.training, starts, _TOLERANCE, progress)
@@ -89,10 +111,14 @@ class Regression:
 
         starts = np.tile(design.start(), (len(folds.training), 1))
         if like is None or like.design is None:
-            return fit(*self._tune(fit, starts))
+            return fit(*self._tune(fit, starts, design.turns))
+        if like.needs & {PRETRAINED} != needs & {PRETRAINED}:
+            return fit(1, starts)
         return fit(like.strength, design.starts_from(like.design, like.parameters))
 
-    def _tune(self, fit: Callable[[float, Floats], Choice], starts: Floats) -> tuple[float, Floats]:
+    def _tune(
+        self, fit: Callable[[float, Floats], Choice], starts: Floats, turns: Reals
+    ) -> tuple[float, Floats]:
         """Weaken the penalty while that helps, then average the strengths by their evidence.
 
         The held-out error is noisy and flat near its least, so its minimum alone is a poor choice.
@@ -101,7 +127,7 @@ class Regression:
         gains: list[float] = []
         for log_strength in _LOG_STRENGTHS:
             trials.append(fit(math.exp(log_strength), trials[-1].parameters if trials else starts))
-            gains.append(self.gain(trials[-1].residuals, -self.turns))
+            gains.append(self.gain(trials[-1].residuals, -turns))
             if log_strength <= 0 and gains[-1] < gains[-2] + 0.1:
                 break
         tried = _LOG_STRENGTHS[: len(trials)]

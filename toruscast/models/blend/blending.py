@@ -9,7 +9,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from toruscast.circular.angles import Angles, Mask, wrap
+from toruscast.circular.angles import Angles, Floats, Mask, Rows, wrap
 from toruscast.circular.link import Phasors
 from toruscast.data.conventions import Label
 from toruscast.data.guidance import MAX_SOURCES, NO_RUN, Guidance
@@ -17,15 +17,19 @@ from toruscast.data.observations import MAX_NEIGHBOURS, Series, Times
 from toruscast.features.feature_set import Columns, stack
 from toruscast.features.guidance import default_trust, runs_alone, runs_and_station
 from toruscast.features.input_settings import InputSettings
+from toruscast.features.leads import BLEND_KNOTS, at_position, knot_shares, lead_conditions
 from toruscast.features.neighbours import is_reporting, neighbour_vectors
 from toruscast.features.past import Past
 from toruscast.features.runs import NO_CORRECTION, Source
 from toruscast.features.vectors import Vector
-from toruscast.forecast.distribution import Distribution, ErrorTable
+from toruscast.forecast.distribution import Distribution
+from toruscast.forecast.error_table import ErrorTable
 from toruscast.models.widths import Coefficient, Widths
 from toruscast.records import Record
 
-Weights = Annotated[dict[str, Coefficient], Field(max_length=300)]
+_ByKnot = Annotated[tuple[Coefficient, ...], Field(min_length=BLEND_KNOTS, max_length=BLEND_KNOTS)]
+Weights = Annotated[dict[str, Coefficient] | dict[str, _ByKnot], Field(max_length=300)]
+"""By the name of a vector. Where leads share the fit, each has one for every knot."""
 Correction = Annotated[
     tuple[tuple[Coefficient, Coefficient], ...],
     Field(min_length=len(NO_CORRECTION), max_length=len(NO_CORRECTION)),
@@ -48,7 +52,13 @@ class Blend(Record):
     weights: Weights | None = None
     """Of each vector. None for the default weights."""
     widths: Widths | None = None
-    """None where the arcs of the station's own forecast are kept."""
+    """None for the narrower of the station's own arcs and those of a typical run."""
+
+    def at(self, position: float) -> "Blend":
+        weights, widths = self.weights and weights_at(self.weights, position), self.widths
+        return self.model_copy(
+            update={"weights": weights, "widths": widths and widths.at(position)}
+        )
 
 
 class Blended(NamedTuple):
@@ -92,6 +102,15 @@ class Blending(Record):
         sources = [f"guidance.{name}" for name in self.sources]
         return sources + [f"neighbours.{name}" for name in self.neighbours]
 
+    def at(self, position: float) -> "Blending":
+        """For the one lead at this position among those that share the fit."""
+        return Blending(
+            neighbours=self.neighbours,
+            neighbour_weights=weights_at(self.neighbour_weights, position),
+            corrections=self.corrections,
+            blends=tuple(blend.at(position) for blend in self.blends),
+        )
+
     def apply(self, past: Past, angle: int, station: Distribution) -> Blended:
         """Improve the station's own forecasts, each by the first blend that it can meet."""
         silent = np.isnan(station.centre)
@@ -99,18 +118,18 @@ class Blending(Record):
             total = resultant(
                 neighbour_vectors(past, angle, station.centre, self.neighbours),
                 self.neighbour_weights,
+                past.position,
             )
             station = station._replace(centre=np.where(silent, np.nan, wrap(np.angle(total))))
         result, left = station, np.ones_like(silent)
         runs: dict[str, Times] = {n: np.full(len(left), NO_RUN) for n in past.series.guidance}
         unverified: set[str] = set()
-        for blend, sources in (*self._fitted(past, angle), *self._defaults(past, angle, station)):
+        for blend, sources in (*self._fitted(past, angle), *self._defaults(past, angle)):
             rows = left & (silent != blend.with_station) & all_present(sources)
-            forecast = station if blend.widths is None else station.with_table(blend.widths.table)
-            if rows.any():
-                forecast = _blended(blend, sources, station, forecast)
-                unverified.update(blend.sources if blend.weights is None else ())
-            result, left = result.where(rows, forecast), left & ~rows
+            if not rows.any():
+                continue
+            unverified.update(blend.sources if blend.weights is None else ())
+            result, left = result.where(rows, _blended(blend, sources, station)), left & ~rows
             for source in sources:
                 runs[source.name][rows] = source.issued(rows)
         had = [
@@ -132,22 +151,16 @@ class Blending(Record):
             if past.series.guidance.keys() >= set(blend.sources):
                 yield blend, [self._source(past, name, angle) for name in blend.sources]
 
-    def _defaults(
-        self, past: Past, angle: int, station: Distribution
-    ) -> Iterator[tuple[Blend, list[Source]]]:
+    def _defaults(self, past: Past, angle: int) -> Iterator[tuple[Blend, list[Source]]]:
         """For the sources that have not been judged: all together, then each alone."""
         new = [
             Source(past, name, angle, NO_CORRECTION)
             for name, guidance in sorted(past.series.guidance.items())
             if name not in self.corrections and len(guidance.runs[angle])
         ]
-        # A blend is seldom worse than its better part, so it gets the narrower of their arcs.
-        own = station.tables[0]
-        narrower = own and own.half_width(0.9) > _UNVERIFIED.table.half_width(0.9)
         for sources in [new] * (len(new) > 1) + [[source] for source in new]:
             names = tuple(source.name for source in sources)
-            widths = _UNVERIFIED if narrower else None
-            yield Blend(sources=names, with_station=True, widths=widths), sources
+            yield Blend(sources=names, with_station=True), sources
             yield Blend(sources=names, with_station=False, widths=_UNVERIFIED), sources
 
 
@@ -155,33 +168,44 @@ def all_present(sources: Sequence[Source]) -> Mask:
     return np.asarray(np.all([source.present for source in sources], axis=0))
 
 
-def resultant(vectors: Mapping[str, Vector], weights: Mapping[str, float] | None) -> Phasors:
-    """The weighted sum, in which what is not known has no effect."""
-    weights = {name: v.default for name, v in vectors.items()} if weights is None else weights
-    values = {name: vector.values for name, vector in vectors.items()}
-    rows = len(next(iter(values.values())))
-    total: Phasors = np.array(list(weights.values())) @ stack(values, list(weights), rows)
-    return total
+def weights_at(weights: Weights, position: float = 0) -> dict[str, float]:
+    """At the lead with this position."""
+    return {
+        name: at_position(np.atleast_1d(each).tolist(), position) for name, each in weights.items()
+    }
 
 
-def length_of(total: Phasors) -> Columns:
-    """A condition for the arcs: vectors that disagree leave a short sum."""
-    return {"length": np.log(np.abs(total) + 0.05)}
+def resultant(vectors: Mapping[str, Vector], weights: Weights | None, position: Floats) -> Phasors:
+    """The weighted sum at leads of these positions. What is not known has no effect."""
+    if weights is None:
+        return np.asarray(np.nansum([v.default * v.values for v in vectors.values()], axis=0))
+    values = stack({name: v.values for name, v in vectors.items()}, list(weights), len(position))
+    by_knot = np.array(list(weights.values())).reshape(len(weights), -1).T
+    return np.asarray((by_knot @ values * knot_shares(position, len(by_knot))).sum(axis=0))
 
 
-def _blended(
-    blend: Blend, sources: Sequence[Source], station: Distribution, arcs: Distribution
-) -> Distribution:
-    if blend.with_station:
-        own = station.tables[0]
-        trust = default_trust(own.half_width(0.5)) if own else 0.5
-        found = runs_and_station(sources, station.centre, trust)
-    else:
-        found = runs_alone(sources)
-    total = resultant(found.vectors, blend.weights)
-    if blend.widths is not None:
-        conditions = found.conditions | length_of(total)
-        arcs = arcs._replace(log_factor=blend.widths.log_factor(conditions, len(total)))
+def arc_conditions(total: Phasors, past: Past, rows: Rows = slice(None)) -> Columns:
+    """Vectors that disagree leave a short sum, and a longer lead is less sure."""
+    of_lead = lead_conditions(past.position[rows]) if past.settings.leads else {}
+    return {"length": np.log(np.abs(total) + 0.05), **of_lead}
+
+
+def _blended(blend: Blend, sources: Sequence[Source], station: Distribution) -> Distribution:
+    past, trust = sources[0].past, np.array(0.5)
+    if blend.weights is None and blend.with_station:
+        trust = np.nan_to_num(default_trust(station.half_width(0.5)), nan=0.5)
+    found = (
+        runs_and_station(sources, station.centre, trust)
+        if blend.with_station
+        else runs_alone(sources)
+    )
+    total = resultant(found.vectors, blend.weights, past.position)
+    widths = blend.widths or _UNVERIFIED
+    log_factor = widths.log_factor(found.conditions | arc_conditions(total, past), len(total))
+    arcs = station.with_table(widths.table)._replace(log_factor=log_factor)
+    if blend.widths is None:
+        # A blend is seldom worse than its better part.
+        arcs = arcs.where(~(station.half_width(0.9) > widths.table.half_width(0.9)), station)
     return arcs._replace(centre=wrap(np.angle(total)))
 
 
@@ -202,7 +226,7 @@ def _vector_names(
     )
 
 
-def _require_known(weights: Mapping[str, float], known: set[str]) -> None:
+def _require_known(weights: Mapping[str, object], known: set[str]) -> None:
     if not weights:
         raise ValueError("a blend must have weights")
     if unknown := weights.keys() - known:

@@ -1,6 +1,7 @@
 """Penalised fits of a blend's weights and of a source's correction."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -26,18 +27,27 @@ def fit_weights(
     rows: Mask,
     outcome: Floats,
     training: Mask,
+    knot_shares: Floats,
     sample_size: float,
     progress: Progress,
-) -> tuple[dict[str, float], Phasors]:
+) -> tuple[dict[str, Any], Phasors]:
     """The weights that fit all the `rows`, and the sums by a fit to each row of `training`.
 
-    `outcome` and `training` have a column for each of the rows, which are worth `sample_size`
-    independent ones.
+    `outcome`, `training` and `knot_shares` have a column for each of the rows, which are worth
+    `sample_size` independent ones to each knot.
     """
     values = stack(
         {name: v.values[rows] for name, v in vectors.items()}, list(vectors), len(outcome)
     )
-    defaults, sizes = np.array([(v.default, v.size) for v in vectors.values()]).T
+    knots = len(knot_shares)
+    values, sample_size = (
+        (values[:, None] * knot_shares).reshape(-1, len(outcome)),
+        sample_size * knots,
+    )
+    defaults = np.ravel([np.broadcast_to(each.default, knots) for each in vectors.values()]).astype(
+        float
+    )
+    sizes = np.repeat([each.size for each in vectors.values()], knots)
     free = (sizes > 0) & values.any(axis=1)
     # Seen from the outcome, the argument of a sum is its residual.
     some = spread_rows(len(outcome), rows_worth_fitting(sample_size))
@@ -71,8 +81,9 @@ def fit_weights(
         starts = np.zeros((len(shares), len(ridge)))
         fits = minimise(objective, starts, tolerance=_TOLERANCE, max_steps=40, progress=progress)
         weights[:, free] += fits.parameters
-    rounded = zip(vectors, weights[-1].round(5).tolist(), strict=True)
-    return {name: weight for name, weight in rounded if weight}, weights[:-1] @ values
+    rounded = zip(vectors, weights[-1].round(5).reshape(-1, knots).tolist(), strict=True)
+    named = {name: tuple(each) if knots > 1 else each[0] for name, each in rounded if any(each)}
+    return named, weights[:-1] @ values
 
 
 def fit_correction(harmonics: Phasors, outcome: Floats, sample_size: float) -> Phasors:

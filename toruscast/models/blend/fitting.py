@@ -1,20 +1,20 @@
 """Learn one direction's blends, on top of the held-out forecasts of the station's own rules."""
 
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 from typing import NamedTuple
 
 import numpy as np
 
-from toruscast.circular.angles import Floats, Mask
+from toruscast.circular.angles import Floats, Mask, difference
 from toruscast.circular.link import Phasors
 from toruscast.features.guidance import default_trust, runs_alone, runs_and_station
+from toruscast.features.leads import BLEND_KNOTS, knot_shares
 from toruscast.features.neighbours import is_reporting, neighbour_vectors
-from toruscast.features.past import Past
+from toruscast.features.past import HOUR, Past
 from toruscast.features.runs import NO_CORRECTION, Source, harmonics
 from toruscast.features.vectors import Vector
 from toruscast.forecast.scores import absolute_error
-from toruscast.models.blend.blending import Blend, Blending, all_present, length_of
+from toruscast.models.blend.blending import Blend, Blending, Weights, all_present, arc_conditions
 from toruscast.models.blend.descent import fit_correction, fit_weights
 from toruscast.models.cross_validation import Folds, HeldOut, blocked_folds
 from toruscast.models.widths import fit_widths
@@ -79,6 +79,7 @@ class _Fit:
     def __init__(self, past: Past, station: HeldOut, progress: Progress) -> None:
         self._past, self._pairs, self._angle = past, station.pairs, station.angle
         self._outcome, self._progress = station.pairs.y[station.angle], progress
+        self._knot_shares = knot_shares(past.position, BLEND_KNOTS if past.settings.leads else 1)
         self.forecast = station.forecast
         """The station's, with its neighbours once those are fitted."""
 
@@ -90,7 +91,7 @@ class _Fit:
         )
         return float(1 - (ours + 1e-9) / (theirs + 1e-9))
 
-    def neighbours(self) -> tuple[tuple[str, ...], dict[str, float]]:
+    def neighbours(self) -> tuple[tuple[str, ...], Weights]:
         reporting = {name: is_reporting(self._past, name) for name in self._past.series.neighbours}
         names = tuple(name for name, rows in reporting.items() if rows.any())
         if not names or (rows := self._rows(np.any(list(reporting.values()), axis=0))) is None:
@@ -118,7 +119,9 @@ class _Fit:
         """The fitted weights, or a raw run where that does clearly better."""
         if (rows := self._rows(all_present(sources))) is None:
             return None
-        trust = default_trust(float(np.median(absolute_error(self.forecast, self._outcome))))
+        errors = absolute_error(self.forecast, self._outcome)
+        near = (errors[share >= share.max() / 2] for share in self._knot_shares)
+        trust = default_trust(np.array([np.median(each) for each in near]))
         found = (
             runs_and_station(sources, self.forecast, trust) if with_station else runs_alone(sources)
         )
@@ -129,11 +132,12 @@ class _Fit:
                 weights, total = {f"raw({source.name})": 1.0}, raw
         forecast = self._spread(total, rows)
         widths = fit_widths(
-            absolute_error(forecast, self._outcome)[rows.mask],
-            {name: each[rows.mask] for name, each in found.conditions.items()} | length_of(total),
+            difference(self._outcome, forecast)[rows.mask],
+            {name: each[rows.mask] for name, each in found.conditions.items()}
+            | arc_conditions(total, self._past, rows.mask),
             np.ones(len(total), np.bool_),
             rows.folds,
-            rows.sample_size,
+            rows.sample_size * len(self._knot_shares) ** 0.5,
             found.default_slopes,
         )
         names = tuple(source.name for source in sources)
@@ -143,17 +147,16 @@ class _Fit:
     def _rows(self, mask: Mask) -> _Rows | None:
         """None if they are too few to learn from."""
         # A run's errors last some hours, and longer at long leads.
-        span = min(max(self._past.lead / 3, timedelta(hours=4)), timedelta(hours=12))
-        size = len(np.unique(self._past.times[mask].view(np.int64) // span.total_seconds()))
-        folds = blocked_folds(self._pairs.take(mask), self._past.lead)
+        span = np.clip(np.median(self._past.leads.view(np.int64)) / 3, 4 * HOUR, 12 * HOUR)
+        size = len(np.unique(self._past.times[mask].view(np.int64) // span))
+        folds = blocked_folds(self._pairs.take(mask))
         return _Rows(mask, folds, size) if folds and size >= _MIN_SAMPLE_SIZE else None
 
-    def _weigh(
-        self, vectors: Mapping[str, Vector], rows: _Rows
-    ) -> tuple[dict[str, float], Phasors]:
+    def _weigh(self, vectors: Mapping[str, Vector], rows: _Rows) -> tuple[Weights, Phasors]:
         outcome, folds = self._outcome[rows.mask], rows.folds
+        shares = self._knot_shares[:, rows.mask]
         weights, sums = fit_weights(
-            vectors, rows.mask, outcome, folds.training, rows.sample_size, self._progress
+            vectors, rows.mask, outcome, folds.training, shares, rows.sample_size, self._progress
         )
         return weights, folds.held_out(sums)
 

@@ -4,18 +4,26 @@ Nothing here knows north, the date or the time of day. Shipped weights depend on
 a change needs new weights under a new name, and the old columns kept for the old ones.
 """
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import TURN, Floats
+from toruscast.circular.angles import TURN, Floats, Rows
 from toruscast.circular.link import phasor
 from toruscast.data.as_of import known_by, latest
-from toruscast.features.past import HOUR, Numbers, Past, Trace
+from toruscast.features.past import HOUR, Numbers, Past, Trace, time_of_day
 
-PLAUSIBLE = {"wind_speed": (0, 80), "wave_height": (0, 30), "pressure": (800, 1100)}
+Covariate = Literal["wind_speed", "wave_height", "pressure"]
+
+PLAUSIBLE: dict[Covariate, tuple[float, float]] = {
+    "wind_speed": (0, 80),
+    "wave_height": (0, 30),
+    "pressure": (800, 1100),
+}
 """The covariates that it reads, in m/s, m and hPa. A value outside these counts as missing."""
+MAX_AGE = 3 * HOUR
+"""A value this many seconds old is still shown as the present one."""
 
 # Each span ends where the one before began. Edges lie between whole hours, as those of `Past` do.
 _SPANS = np.array([1, 2, 3, 4, 5, 7, 10, 13, 18, 22, 27, 48, 96, 216]) * HOUR - 1500
@@ -45,7 +53,9 @@ class _Quantity(NamedTuple):
     """Its change in an hour, on each row of the series."""
 
 
-def network_inputs(past: Past, angle: int, covariates: tuple[str, ...], hemisphere: int) -> Floats:
+def network_inputs(
+    past: Past, angle: int, covariates: tuple[str, ...], hemisphere: int, rows: Rows = slice(None)
+) -> Floats:
     """A row for each issue time.
 
     Args:
@@ -53,10 +63,10 @@ def network_inputs(past: Past, angle: int, covariates: tuple[str, ...], hemisphe
         angle: The direction to forecast: 0 for phi and 1 for theta.
         covariates: Those of `PLAUSIBLE` that may be read.
         hemisphere: 1 for north, −1 for south, which is mirrored, and 0 where it is not known.
+        rows: Which of the times are wanted.
     """
-    pointers, cycles, vectors, numbers = past.once(
-        ("network", angle, covariates), lambda: _columns(past, angle, covariates)
-    )
+    found = past.once(("network", angle, covariates), lambda: _columns(past, angle, covariates))
+    pointers, cycles, vectors, numbers = (each[..., rows] for each in found)
     mirror, turning = hemisphere or 1, cycles[:, :4]
     columns = np.concatenate(
         [
@@ -66,7 +76,7 @@ def network_inputs(past: Past, angle: int, covariates: tuple[str, ...], hemisphe
             vectors.real,
             mirror * vectors.imag,
             numbers,
-            np.full((1, len(past.times)), abs(hemisphere)),
+            np.full((1, numbers.shape[1]), abs(hemisphere)),
         ]
     )
     columns[np.isnan(columns)] = 0
@@ -111,7 +121,7 @@ def _columns(past: Past, angle: int, covariates: tuple[str, ...]) -> tuple[Numbe
             other.spans * fixed,
             _squashed(other.windows[:3] * other.now.conj() - 1),
             _squashed((flow.spans - flow.now) * leverage),
-            clusters.reshape(-1, len(fixed)),
+            *clusters,
             compass,
         ]
     )
@@ -136,7 +146,7 @@ def _columns(past: Past, angle: int, covariates: tuple[str, ...]) -> tuple[Numbe
 def _quantities(past: Past, covariates: tuple[str, ...]) -> list[_Quantity]:
     series = past.series
 
-    def read(name: str) -> Floats:
+    def read(name: Covariate) -> Floats:
         values, (low, high) = series.covariate(name), PLAUSIBLE[name]
         return np.where((name in covariates) & (values >= low) & (values <= high), values, np.nan)
 
@@ -150,7 +160,7 @@ def _quantities(past: Past, covariates: tuple[str, ...]) -> list[_Quantity]:
     )
     edges, windows = past.rows_by(np.append(0, _SPANS)), past.rows_by(_WINDOWS)
     seconds = series.time.view(np.int64)
-    clock = phasor(seconds % (24 * HOUR) * (_DAY / HOUR))
+    clock = time_of_day(series.time)
     waves = np.array([clock.real, (clock * clock).real, clock.imag, (clock * clock).imag])
     phase = np.array([past.clock, past.clock * past.clock])[:, None]
     # Scaled so that `cycle_weights` gives the change, and shrunk where few days were seen.
@@ -164,7 +174,7 @@ def _quantities(past: Past, covariates: tuple[str, ...]) -> list[_Quantity]:
         cos, sin = days[:2], days[2:]
         turned = [cos * phase.real + sin * phase.imag, sin * phase.real - cos * phase.imag]
         return _Quantity(
-            latest(seconds, trace.values, past.times, 3 * HOUR),
+            latest(seconds, trace.values, past.times, MAX_AGE),
             trace.between(edges[1:], edges[:-1]),
             trace.between(windows, edges[0]),
             means[0].real,

@@ -4,7 +4,7 @@ A trunk sums up the station's past. For each lead, a small head then gives the f
 the probability of each ring of errors about it.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -30,12 +30,14 @@ def lead_inputs(hours: Floats) -> Floats:
     return np.concatenate([cycle_weights(hours), log / 2 - 1, np.tanh(log - _LEAD_KNOTS)], axis=-1)
 
 
-def trunk(xp: ModuleType, weights: Weights, inputs: Array) -> Array:
-    """From `network_inputs`, what every lead starts from."""
+def trunk(
+    xp: ModuleType, weights: Weights, inputs: Array, kept: Sequence[Array] = (1, 1, 1)
+) -> Array:
+    """From `network_inputs`, what every lead starts from. Training drops out what is not `kept`."""
     scaled = xp.clip((inputs - weights["centre"]) / weights["spread"], -8, 8)
-    hidden = _swish(xp, _dense(weights, "first", scaled))
-    hidden = hidden + _dense(weights, "third", _swish(xp, _dense(weights, "second", hidden)))
-    return _dense(weights, "summary", hidden)
+    hidden = _swish(xp, _dense(weights, "first", scaled * kept[0])) * kept[1]
+    deeper = _swish(xp, _dense(weights, "second", hidden)) * kept[2]
+    return _dense(weights, "summary", hidden + _dense(weights, "third", deeper))
 
 
 def head(

@@ -25,7 +25,7 @@ def _shipped(folder: Path) -> set[str]:
 
 
 @cache
-def load(name: str, angle: int, precision: type[np.floating]) -> Weights:
+def load(name: str, angle: int, precision: str) -> Weights:
     """Of phi (0) or theta (1). The file holds plain arrays, and reading it runs no code."""
     prefix = f"{ANGLE_NAMES[angle]}."
     with np.load(FOLDER / f"{name}.npz", allow_pickle=False) as arrays:

@@ -1,0 +1,111 @@
+"""Choose one direction's terms and penalty for each set of inputs that a row may have."""
+
+from toruscast.features.feature_set import PRETRAINED, FeatureSet, Needs
+from toruscast.models.anchored.regression import Choice, Regression
+from toruscast.progress import Progress, stage
+
+# The log-likelihood ratio that more terms must show to displace a simpler rule.
+_WITH_BENEFIT_OF_DOUBT, _WITH_PROOF = -3.0, 3.0
+# And that the network must show. It has helped at every marine station that it was tried on.
+_FOR_THE_NETWORK = -1.5
+# Where pairs overlap, the rows after a block betray where it ended, and even a random walk shows a
+# little skill.
+_CHANCE_SKILL = 0.01
+
+_NETWORK = Needs({PRETRAINED})
+_STARTS = Needs({"other", PRETRAINED})
+
+
+def climb(regression: Regression, progress: Progress) -> dict[Needs, Choice]:
+    """For each set of inputs, in order of preference: its terms, unless fewer do better."""
+    features = regression.features
+    ladder = _ladder(features, regression.angle, bool(regression.folds))
+    doubtful = {name for name, each in features.inputs.items() if each.must_prove_itself}
+    # A penalty is tuned for the fullest usual set with a history, and for that without. The other
+    # sets borrow them.
+    fullest = {"history" in needs: needs for needs in ladder if not needs & doubtful}
+    waiting = stage(progress, 0, 0)
+    tuned = {False: regression.cross_validate(fullest[False], None, waiting)}
+    if stacked := _on_the_network(regression, fullest.get(True), waiting):
+        tuned[True], ladder = stacked, _with_the_network(ladder, doubtful, stacked.needs)
+    elif True in fullest:
+        tuned[True] = regression.cross_validate(fullest[True], None, waiting)
+    choices: dict[Needs, Choice] = {}
+    for done, needs in enumerate(ladder, 1):
+        waiting = stage(progress, done / len(ladder), done / len(ladder))
+        if needs == _NETWORK:
+            choices[needs] = regression.anchor_alone(needs)
+            continue
+        like = tuned["history" in needs]
+        choice = like if like.needs == needs else regression.cross_validate(needs, like, waiting)
+        simpler = [
+            each
+            for fewer, each in choices.items()
+            if fewer < needs and each.design and fewer & _NETWORK == needs & _NETWORK
+        ]
+        if not needs & doubtful:
+            choices[needs] = _winner(regression, choice, simpler, _WITH_BENEFIT_OF_DOUBT)
+        elif _winner(regression, choice, simpler, _WITH_PROOF) is choice:
+            choices[needs] = regression.cross_validate(needs, None, waiting)
+    return dict(reversed(choices.items()))
+
+
+def _on_the_network(
+    regression: Regression, needs: Needs | None, progress: Progress
+) -> Choice | None:
+    """The terms on top of the network. None if persistence, or the terms alone, do better."""
+    if regression.features.opinion is None:
+        return None
+    network, persistence = (regression.anchor_alone(each) for each in (_NETWORK, Needs()))
+    if regression.folds is None:
+        return network
+    if regression.gain(network.residuals, persistence.residuals) < _FOR_THE_NETWORK:
+        return None
+    if needs is None:
+        return network
+    stacked = regression.cross_validate(needs | _NETWORK, None, progress)
+    alone = regression.cross_validate(needs, stacked, progress)
+    best = _winner(regression, stacked, [], _WITH_BENEFIT_OF_DOUBT)
+    return stacked if regression.gain(best.residuals, alone.residuals) > _FOR_THE_NETWORK else None
+
+
+def _with_the_network(ladder: list[Needs], doubtful: set[str], fullest: Needs) -> list[Needs]:
+    """The network copes with missing inputs itself, so fewer rules are needed behind the best."""
+    with_history = [needs | _NETWORK for needs in ladder if "history" in needs]
+    alone = [needs for needs in with_history if "other" not in needs and not needs & doubtful]
+    kept = [needs for needs in with_history if needs >= fullest or needs in alone[-1:]]
+    return [*(needs for needs in ladder if "history" not in needs), _NETWORK, *kept]
+
+
+def _winner(regression: Regression, choice: Choice, simpler: list[Choice], margin: float) -> Choice:
+    if regression.folds is None:
+        return choice
+    alone = regression.anchor_alone(choice.needs)
+    rival = min(simpler, key=lambda each: regression.mean_loss(each.residuals), default=alone)
+    chance = _CHANCE_SKILL * (1 - regression.effective_sample_size / len(regression.turns))
+    to_beat = (1 - chance) * regression.mean_loss(alone.residuals)
+    has_skill = PRETRAINED in choice.needs or regression.mean_loss(choice.residuals) < to_beat
+    better = regression.gain(choice.residuals, rival.residuals) > margin
+    return choice if has_skill and better else rival
+
+
+def _ladder(features: FeatureSet, angle: int, can_validate: bool) -> list[Needs]:
+    """The sets of inputs to try, simplest first.
+
+    Each input is added in turn, if it is there on half of the rows and brings terms. That is done
+    without the other direction and with it, so that either sensor may die.
+    """
+    names = [name for name in features.inputs if name not in _STARTS and can_validate]
+    starts = [Needs(), Needs({"other"})][: 1 + (features.rows_with({"other"}).mean() >= 0.5)]
+    ladder = list(starts)
+    for needs in starts:
+        is_fallback = needs != starts[-1]
+        for name in names:
+            more = needs | {name}
+            if (
+                features.rows_with(more).mean() >= 0.5
+                and len(features.terms(more, angle)) > len(features.terms(needs, angle))
+                and not (is_fallback and features.inputs[name].must_prove_itself)
+            ):
+                ladder.append(needs := more)
+    return sorted(ladder, key=lambda needs: (len(needs - {"other"}), len(needs)))
