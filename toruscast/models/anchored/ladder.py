@@ -27,7 +27,7 @@ def climb(regression: Regression, progress: Progress) -> dict[Needs, Choice]:
     waiting = stage(progress, 0, 0)
     tuned = {False: regression.cross_validate(fullest[False], None, waiting)}
     if stacked := _on_the_network(regression, fullest.get(True), waiting):
-        tuned[True], ladder = stacked, _with_the_network(ladder, doubtful, stacked.needs)
+        tuned[True], ladder = stacked, _with_the_network(ladder, stacked.needs)
     elif True in fullest:
         tuned[True] = regression.cross_validate(fullest[True], None, waiting)
     choices: dict[Needs, Choice] = {}
@@ -69,12 +69,16 @@ def _on_the_network(
     return stacked if regression.gain(best.residuals, alone.residuals) > _FOR_THE_NETWORK else None
 
 
-def _with_the_network(ladder: list[Needs], doubtful: set[str], fullest: Needs) -> list[Needs]:
-    """The network copes with missing inputs itself, so fewer rules are needed behind the best."""
-    with_history = [needs | _NETWORK for needs in ladder if "history" in needs]
-    alone = [needs for needs in with_history if "other" not in needs and not needs & doubtful]
-    kept = [needs for needs in with_history if needs >= fullest or needs in alone[-1:]]
-    return [*(needs for needs in ladder if "history" not in needs), _NETWORK, *kept]
+def _with_the_network(ladder: list[Needs], fullest: Needs) -> list[Needs]:
+    """The network copes with missing inputs itself, so fewer rules are needed behind the best.
+
+    Without a history it has little to go on, and the station's own rules know the prevailing turn.
+    """
+    plain = [needs for needs in ladder if "history" not in needs]
+    if fullest == _NETWORK:
+        return [*plain, _NETWORK]
+    stacked = [needs | _NETWORK for needs in ladder if "history" in needs]
+    return plain + [needs for needs in stacked if needs >= fullest or "other" not in needs]
 
 
 def _winner(regression: Regression, choice: Choice, simpler: list[Choice], margin: float) -> Choice:

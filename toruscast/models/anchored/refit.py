@@ -177,7 +177,8 @@ def _rule(regression: Regression, allowed: Needs, choice: Choice) -> Rule:
             widening(features.past) if features.past and rings is None else None,
             rings,
         )
-    needs = tuple(sorted(allowed if widths and widths.conditions else choice.needs))
+    uses_all = rings is not None or (widths and widths.conditions)
+    needs = tuple(sorted(allowed if uses_all else choice.needs))
     if choice.design is None:
         return Rule(needs=needs, widths=widths)
     return Rule(
