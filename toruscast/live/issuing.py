@@ -11,7 +11,7 @@ from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Series, Times
 from toruscast.forecast.forecast import Forecast
 from toruscast.live.basis import Basis, IssueTime, choose_basis
-from toruscast.live.sources import is_late, next_known, present_of
+from toruscast.live.sources import next_due, next_hour, next_known, present_of
 from toruscast.models.model import Model
 from toruscast.models.track import lead_array, predict_leads, unverified_leads
 
@@ -97,10 +97,13 @@ class LatestForecast:
             starts.insert(0, IssueTime(present.time, ()))
         complete, survivor = _with_runs(basis, starts, _directions(models), renewed)
         moment = max(newest.time, present.time) if present else newest.time
-        late = tuple(name for name, runs in guidance.items() if is_late(runs, moment, now))
-        next_hour = (now.astype("datetime64[h]") + 1).astype("datetime64[s]")
-        changes = basis.changes_at, next_known(guidance, now), silent_from + 1, next_hour
-        return cls(complete, survivor, late, min(t for t in changes if t is not None and t > now))
+        due = {name: at for name, runs in guidance.items() if (at := next_due(runs, now))}
+        late = tuple(name for name, at in due.items() if moment > at)
+        changes = [basis.changes_at, next_known(guidance, now), silent_from + 1]
+        if present and present.clock == now:
+            changes += [next_hour(now)] if now > silent_from else map(next_hour, due.values())
+        coming = (moment for moment in changes if moment is not None and moment > now)
+        return cls(complete, survivor, late, min(coming, default=None))
 
 
 def _with_runs(
@@ -134,7 +137,7 @@ def latest_forecast(
     """Forecast from the end of a series, as a forecaster does.
 
     Args:
-        models: One for each lead. Each must have arcs.
+        models: As `fit_leads` gives them. Each must have arcs.
         series: The station's observations, with its guidance and neighbours.
         level: The probability that an arc holds the outcome.
         now: The UTC time of asking. Runs known by then are used, and they alone give the forecast
@@ -159,7 +162,7 @@ def issue(
     silent: Sequence[AngleName] = (),
     valid_time: Times | None = None,
 ) -> IssuedForecast:
-    """Forecast with one model a lead, from the rows up to this time.
+    """Forecast each of the models' leads, or each `valid_time`, from the rows up to this time.
 
     The `silent` directions have no present value, and are forecast where a run allows it.
     """

@@ -35,11 +35,17 @@ def next_known(guidance: Mapping[str, Guidance], now: np.datetime64) -> np.datet
     return min((known.min() for known in waiting if len(known)), default=None)
 
 
-def is_late(runs: Guidance, moment: np.datetime64, now: np.datetime64) -> bool:
-    """Whether, by the source's own rhythm, another run should have been known before `moment`."""
+def next_due(runs: Guidance, now: np.datetime64) -> np.datetime64 | None:
+    """When, by the source's own rhythm, another run should be known. None for no rhythm."""
     known = runs.take(runs.known <= now)
     if len(known) == 0 or runs.hindcast:
-        return False
+        return None
     steps = np.diff(np.unique(known.issued)[-_USUAL_RUNS:])
-    usual = np.sort(steps)[len(steps) // 2] if len(steps) else _DAILY
-    return bool(moment > known.known.max() + usual)
+    due: np.datetime64 = known.known.max() + (
+        np.sort(steps)[len(steps) // 2] if len(steps) else _DAILY
+    )
+    return due
+
+
+def next_hour(moment: np.datetime64) -> np.datetime64:
+    return (moment.astype("datetime64[h]") + 1).astype("datetime64[s]")

@@ -333,6 +333,8 @@ class Model(Described, LargeRecord):
             self,
             present,
             self.dependence,
+            lead,
+            self.forecasts,
         )
 
 

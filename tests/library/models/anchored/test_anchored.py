@@ -123,7 +123,7 @@ def test_wind_arcs_are_wider_in_light_wind(model):
 
 
 def test_rotating_the_data_rotates_the_forecast(model):
-    by = 4.5
+    by = np.full((2, 1), 4.5)
 
     def rotated(series):
         return replace(series, angles=Angles(*wrap(series.angles + by)))
