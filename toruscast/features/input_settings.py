@@ -1,6 +1,7 @@
 """What a fit settles about its inputs, and keeps so that forecasts read them alike."""
 
 import math
+from datetime import timedelta
 from typing import Annotated, Self
 
 import numpy as np
@@ -67,6 +68,10 @@ class InputSettings(Record):
     """The covariates that are used as directions."""
     leads: LeadRange | None = None
     """None for a fit of one lead."""
+
+    def spans(self, pairs: int, lead: timedelta) -> float:
+        """How many times over this many pairs span the lead, and so how many are independent."""
+        return pairs * min(max(self.step_seconds, 1) / lead.total_seconds(), 1)
 
     @property
     def has_speed(self) -> bool:

@@ -48,4 +48,4 @@ def next_due(runs: Guidance, now: np.datetime64) -> np.datetime64 | None:
 
 
 def next_hour(moment: np.datetime64) -> np.datetime64:
-    return (moment.astype("datetime64[h]") + 1).astype("datetime64[s]")
+    return np.datetime64(moment.astype("datetime64[h]") + 1, "s")

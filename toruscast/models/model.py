@@ -130,6 +130,10 @@ class Model(Described, LargeRecord):
         """Which of its `leads` have had rows enough at this station to be tested."""
         return (self.validation is not None and self.n >= PAIRS_TO_VERIFY,)
 
+    def tested_at(self, lead: timedelta) -> tuple[int, Validation | None]:
+        """The number of pairs at one of its `leads`, and the held-out errors there."""
+        return self.n, self.validation
+
     def at(self, lead: timedelta) -> Self:
         """The model of one of its `leads`."""
         return self

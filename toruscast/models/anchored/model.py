@@ -97,15 +97,15 @@ class AnchoredModel(Model):
     def at(self, lead: timedelta) -> Self:
         if not self.bands:
             return self
-        band = next(band for band in self.bands if lead in band.leads)
+        pairs, validation = self.tested_at(lead)
         shared = self.reading.leads
         position = float(shared.position(lead.total_seconds())) if shared else 0
         rules = {a: tuple(r.at(position) for r in each) for a, each in self._rules.items()}
         own = {
-            "n": band.pairs[band.leads.index(lead)],
+            "n": pairs,
             "loss": None,
             "options": self.options.model_copy(update={"lead": lead}),
-            "validation": band.validation,
+            "validation": validation,
             "parameters": PerAngle[Rule | None].of({a: each[0] for a, each in rules.items()}),
             "fallbacks": PerAngle[Fallbacks].of({a: rules.get(a, ())[1:] for a in range(2)}),
             "blending": PerAngle[Blending].of(
@@ -118,19 +118,27 @@ class AnchoredModel(Model):
         fields: Any = {name: getattr(self, name) for name in type(self).model_fields} | own
         return cast(Self, self.model_construct(**fields))
 
+    def tested_at(self, lead: timedelta) -> tuple[int, Validation | None]:
+        for band in self.bands:
+            if lead in band.leads:
+                return band.pairs[band.leads.index(lead)], band.validation
+        return self.n, self.validation
+
     @cached_property
     def verified_leads(self) -> tuple[bool, ...]:
-        def is_verified(lead: timedelta, pairs: int, validation: Validation | None) -> bool:
+        def is_verified(lead: timedelta) -> bool:
+            pairs, validation = self.tested_at(lead)
             # A model that rests on the network can forecast meanwhile, and wait for a telling test.
-            spans = pairs * self.reading.step_seconds / lead.total_seconds()
-            telling = self.pretrained is None or spans >= _SPANS_TO_VERIFY
+            telling = not self.pretrained or self.reading.spans(pairs, lead) >= _SPANS_TO_VERIFY
             return validation is not None and pairs >= PAIRS_TO_VERIFY and telling
 
-        own = Band.model_construct(leads=self.leads, pairs=(self.n,), validation=self.validation)
+        return tuple(map(is_verified, self.leads))
+
+    @cached_property
+    def on_network(self) -> tuple[AngleName, ...]:
+        """The directions whose forecasts start from the pretrained network's."""
         return tuple(
-            is_verified(lead, pairs, band.validation)
-            for band in self.bands or [own]
-            for lead, pairs in zip(band.leads, band.pairs, strict=False)
+            ANGLE_NAMES[a] for a, rules in self._rules.items() if PRETRAINED in rules[0].needs
         )
 
     @cached_property
@@ -199,8 +207,7 @@ class AnchoredModel(Model):
         )
         return {
             angle: self.pretrained.opinion(distinct, angle, past.times, past.leads)
-            for angle, rules in self._rules.items()
-            if PRETRAINED in rules[0].needs
+            for angle in map(ANGLE_NAMES.index, self.on_network)
         }
 
     def _incomplete(self, present: Floats) -> Mask:
