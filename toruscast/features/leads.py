@@ -27,7 +27,8 @@ def knot_shares(position: Floats, knots: int) -> Floats:
 
 
 def at_position(by_knot: Sequence[float], position: float) -> float:
-    return float(np.interp(position, np.linspace(0, 1, len(by_knot)), by_knot))
+    place = position * (len(by_knot) - 1)
+    return sum(value * max(1 - abs(place - knot), 0) for knot, value in enumerate(by_knot))
 
 
 def lead_conditions(position: Floats) -> dict[str, Floats]:

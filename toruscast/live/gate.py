@@ -106,8 +106,8 @@ def _weak(model: Model, lead: timedelta) -> Iterator[tuple[str, str]]:
                 yield (
                     f"{name} {source}",
                     (
-                        f"the held-out error of {label} is {scores.mae:.1f}°, clearly worse than the "
-                        f"{scores.raw.reference_mae:.1f}° of the raw runs of {source}."
+                        f"the held-out error of {label} is {scores.mae:.1f}°, clearly worse than "
+                        f"the {scores.raw.reference_mae:.1f}° of the raw runs of {source}."
                     ),
                 )
 
