@@ -8,12 +8,13 @@ from toruscast_service.client.columns import (
     series_from_frame,
 )
 from toruscast_service.client.transport import JobFailedError, RefusedError
-from toruscast_service.datasets.schemas import Corrections
+from toruscast_service.datasets.schemas import Corrections, DatasetChanges
 from toruscast_service.forecasters.schemas import ForecasterSettings
 
 __all__ = [
     "Client",
     "Corrections",
+    "DatasetChanges",
     "ForecasterSettings",
     "JobFailedError",
     "RefusedError",

@@ -51,6 +51,7 @@ def series_columns(
     phi_direction: Direction | None = None,
     theta_direction: Direction | None = None,
     timezone: str | None = None,
+    latitude: float | None = None,
 ) -> SeriesColumns:
     """Put arrays of observations in the form that the service takes.
 
@@ -63,6 +64,7 @@ def series_columns(
         phi_direction: Whether phi is where it comes "from" (the default) or goes "to".
         theta_direction: The same for theta.
         timezone: The zone of times without an offset, such as `Europe/Oslo`. By default UTC.
+        latitude: Where the station lies, in degrees north.
 
     Returns:
         A series to store, append, fit or predict from.
@@ -75,6 +77,7 @@ def series_columns(
         phi_direction=phi_direction,
         theta_direction=theta_direction,
         timezone=timezone,
+        latitude=latitude,
     )
 
 
@@ -138,6 +141,7 @@ def series_from_frame(
     phi_direction: Direction | None = None,
     theta_direction: Direction | None = None,
     timezone: str | None = None,
+    latitude: float | None = None,
 ) -> SeriesColumns:
     """Put a DataFrame of observations in the form that the service takes.
 
@@ -152,6 +156,7 @@ def series_from_frame(
         phi_direction: Whether phi is where it comes "from" (the default) or goes "to".
         theta_direction: The same for theta.
         timezone: The zone of times without an offset, such as `Europe/Oslo`. By default UTC.
+        latitude: Where the station lies, in degrees north.
 
     Returns:
         A series to store, append, fit or predict from.
@@ -169,6 +174,7 @@ def series_from_frame(
         phi_direction=phi_direction,
         theta_direction=theta_direction,
         timezone=timezone,
+        latitude=latitude,
     )
 
 

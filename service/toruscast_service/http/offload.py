@@ -116,5 +116,5 @@ def _behind(work: Callable[[*Args], T], args: tuple[*Args]) -> T:
 
 
 def _import_heavy_modules() -> None:
-    for module in ("toruscast_service.api.app", "pandas"):
+    for module in ("toruscast_service.api.app", "pandas", "toruscast.plots.fan"):
         import_module(module)

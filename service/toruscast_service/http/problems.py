@@ -36,6 +36,7 @@ _TYPES = {
     405: "method-not-allowed",
     408: "stalled",
     409: "conflict",
+    412: "exists",
     413: "too-large",
     422: "invalid-input",
     429: "busy",

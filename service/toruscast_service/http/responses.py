@@ -25,5 +25,9 @@ def document_response(content: str | bytes, kind: str) -> Response:
 
 def documented_as(*kinds: str) -> dict[str, Any]:
     """The route options for an answer from `document_response`."""
-    content: dict[str, Any] = {_MEDIA_TYPES[kind]: {} for kind in kinds}
+    content = {_MEDIA_TYPES[kind]: {"schema": {"type": "string"}} for kind in kinds}
+    if "png" in kinds:
+        # Generators of clients know bytes only by this last type, and would drop the response.
+        images = [*content, "application/octet-stream"]
+        content = {name: {"schema": {"type": "string", "format": "binary"}} for name in images}
     return {"response_class": Response, "responses": {200: {"content": content}}}
