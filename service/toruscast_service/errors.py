@@ -28,6 +28,12 @@ class ConflictError(ServiceError):
     status = HTTPStatus.CONFLICT
 
 
+class NeededError(ConflictError):
+    """It would delete what a forecaster reads."""
+
+    problem_type = "needed-by-forecaster"
+
+
 class BusyError(ServiceError):
     status = HTTPStatus.TOO_MANY_REQUESTS
 

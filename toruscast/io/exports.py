@@ -19,12 +19,13 @@ from toruscast.data.guidance import Guidance
 from toruscast.data.names import is_direction_name
 from toruscast.data.observations import Data, Pairs, Series
 from toruscast.errors import InputError
+from toruscast.io.columns import COVARIATE_UNITS
 from toruscast.io.options import PAIR_FIELDS
 from toruscast.io.quality import Export
 from toruscast.io.tables.facts import stated_facts
 from toruscast.io.tables.headings import Heading, heading
 from toruscast.io.tables.table import Table
-from toruscast.io.writing import OutputTable, without_escape
+from toruscast.io.writing import CF_UNITS, OutputTable, without_escape
 from toruscast.records import iso_duration
 
 Place = Mapping[str, str | float | None]
@@ -48,7 +49,15 @@ def observations_table(
         columns = {n: _in(units, a) for n, a in zip(PAIR_FIELDS, (*data.x, *data.y), strict=True)}
     else:
         columns = {"time": data.time} | _values(data, units, directions, data.angle_units)
-    return OutputTable(columns, units, data.description.labels, place)
+    # A covariate's name may be one that the writer knows as something else.
+    attributes = {
+        name: {"long_name": name, "standard_name": "", "units": ""}
+        for name in columns.keys() - {*_TIMES, *_ANGLES, *COVARIATE_UNITS}
+    }
+    for name in data.angle_units if isinstance(data, Series) else ():
+        if (column := _column_name(name, is_direction=True)) in attributes:
+            attributes[column]["units"] = CF_UNITS[units]
+    return OutputTable(columns, units, data.description.labels, place, attributes)
 
 
 def runs_table(

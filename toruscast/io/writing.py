@@ -22,15 +22,19 @@ Attributes = dict[str, str]
 # A spreadsheet takes a cell that starts so for a formula. An apostrophe is escaped too, so that
 # the escape can be undone.
 _FORMULA_START = r"^(\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|['\t\r])"
-_ANGLE = re.compile(r"(?:[xy]_)?(phi|theta)(_observed|_error|_arc)?")
+_ANGLE = re.compile(
+    r"(?:[xy]_)?(phi|theta)(?:_(observed|error|arc|persistence|raw)(?:(?<=raw)_(.+))?)?"
+)
 _ANGLE_MEANINGS = {
     None: "{}",
-    "_observed": "observed {}",
-    "_error": "forecast minus observed {}",
-    "_arc": "half-width of the arc about the {}",
+    "observed": "observed {}",
+    "error": "forecast minus observed {}",
+    "arc": "half-width of the arc about the {}",
+    "persistence": "{} at the time of issue",
+    "raw": "{} in the runs of {}",
 }
 _STANDARD_DIRECTIONS = {WAVE: "sea_surface_wave_from_direction", WIND: "wind_from_direction"}
-_CF_UNITS: dict[Units, str] = {"degrees": "degree", "radians": "radian"}
+CF_UNITS: dict[Units, str] = {"degrees": "degree", "radians": "radian"}
 _CF_ATTRIBUTES: dict[str, Attributes] = {
     "time": {"standard_name": "time"},
     "valid": {"standard_name": "time"},
@@ -64,7 +68,7 @@ class OutputTable:
     facts: Mapping[str, str | float | None] = field(default_factory=dict)
     """What holds for every row, such as `station` and `latitude`. None is left out."""
     attributes: Mapping[str, Attributes] = field(default_factory=dict)
-    """Further NetCDF attributes, such as `long_name`, by column."""
+    """Further NetCDF attributes, such as `long_name`, by column. An empty one is left out."""
 
 
 def write_table(table: OutputTable, format: TableFormat) -> bytes:
@@ -140,10 +144,12 @@ def _netcdf(
     variables: dict[str, xr.Variable] = {}
     for number, (name, values) in enumerate(columns.items()):
         attributes = _cf_attributes(name, table) | table.attributes.get(name, {})
+        attributes = {key: text for key, text in attributes.items() if text}
         if name == "time" and "valid_time" in columns:
             attributes |= _CF_ATTRIBUTES["issued"]
         if not _CF_NAME.fullmatch(name) or name == "row" or name.startswith("column_"):
-            name, attributes = f"column_{number}", attributes | {"column_name": name}
+            attributes["column_name"] = name
+            name = f"column_{number}_{re.sub('[^A-Za-z0-9]+', '_', name)}"
         variables[name] = xr.Variable(along, *_cf_encoded(values, attributes))
     for name in (name for name in _PLACE if name in facts):
         variables[name] = xr.Variable((), facts[name], _CF_ATTRIBUTES[name])
@@ -167,10 +173,10 @@ def _cf_attributes(name: str, table: OutputTable) -> Attributes:
         return {"long_name": name} | _CF_ATTRIBUTES.get(name, {})
     label = getattr(table.labels, angle[1])
     attributes = {
-        "long_name": _ANGLE_MEANINGS[angle[2]].format(label),
-        "units": _CF_UNITS[table.units],
+        "long_name": _ANGLE_MEANINGS[angle[2]].format(label, angle[3]),
+        "units": CF_UNITS[table.units],
     }
-    if angle[2] in (None, "_observed") and label in _STANDARD_DIRECTIONS:
+    if angle[2] in (None, "observed") and label in _STANDARD_DIRECTIONS:
         attributes["standard_name"] = _STANDARD_DIRECTIONS[label]
     return attributes
 

@@ -96,7 +96,7 @@ def _plain_title(generic: str) -> str:
     outer, *inner = re.findall("[A-Za-z]+", generic)
     optional = "Optional" * ("NoneType" in inner)
     words = (word[0].upper() + word[1:] for word in inner if word not in ("Union", "NoneType"))
-    return optional + "".join(words) + outer
+    return optional + "".join([*words, outer])
 
 
 def _name_inline_types(node: Any) -> None:

@@ -155,7 +155,12 @@ class Forecasters(Jobs):
             For each lead, directions ("coming from") and half-widths in `units`, with the runs used
             and notes.
         """
-        body = {"units": units, "level": level, "max_age": max_age, "valid_time": valid_time}
+        body: dict[str, Any] = {
+            "units": units,
+            "level": level,
+            "max_age": max_age,
+            "valid_time": valid_time,
+        }
         body |= {"bins": bins, "events": events, "members": members}
         return self._call(ForecastView, "POST", path_of("forecasters", name, "forecast"), body)
 

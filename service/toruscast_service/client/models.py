@@ -61,7 +61,7 @@ class Models(Connection):
         Returns:
             Directions and the half-widths of their arcs, in `units` and the convention given.
         """
-        body = {"units": units, "x": direction_columns(phi, theta), "level": level}
+        body: dict[str, Any] = {"units": units, "x": direction_columns(phi, theta), "level": level}
         body |= {"bins": bins, "events": events, "members": members}
         directions = {"phi_direction": phi_direction, "theta_direction": theta_direction}
         return self._call(

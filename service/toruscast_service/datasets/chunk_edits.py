@@ -1,4 +1,4 @@
-"""Appends and corrections, as pure functions from the chunks they touch to their successors."""
+"""Each change to a dataset's rows, as a pure function from chunks to their successors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,8 +8,9 @@ import numpy as np
 from toruscast.data.merging import MergeCounts, merge
 from toruscast.errors import InputError
 from toruscast_service.datasets.contradictions import OtherDataError, contradiction
+from toruscast_service.schemas.common import Period
 from toruscast_service.storage import tables
-from toruscast_service.storage.snapshots import ChunkRef, Packed, split
+from toruscast_service.storage.snapshots import ChunkRef, Packed, Snapshot, split
 from toruscast_service.storage.tables import CORRECTED, Table
 
 
@@ -37,6 +38,23 @@ def append(touched: Packed, sent: Table, overwrite: bool) -> ChunkEdit:
 def correct(touched: Packed, sent: Table) -> ChunkEdit:
     """Set values by hand, NaN included, and mark them so that no append undoes it."""
     return _edit(touched, touched.tables(), sent, _set)
+
+
+def remove(data: Snapshot, edges: Packed, period: Period) -> ChunkEdit:
+    """Without a period's rows. Only the chunks at its `edges` need to be read."""
+    reached = data.between(period.start, period.end).chunks
+    successors: dict[str, list[ChunkRef]] = {chunk.id: [] for chunk in reached}
+    encoded: dict[str, bytes] = {}
+    for chunk, table in zip(edges.snapshot.chunks, edges.tables(), strict=True):
+        gone = period.holds(table["time"])
+        if gone.any():
+            successors[chunk.id], contents = split(tables.take(table, ~gone))
+            encoded |= contents
+        else:
+            successors.pop(chunk.id, None)
+    return ChunkEdit(
+        successors, encoded, MergeCounts(added=0, changed=len(successors), unchanged=0)
+    )
 
 
 def _edit(

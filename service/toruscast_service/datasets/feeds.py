@@ -1,6 +1,7 @@
 """The kinds of file that feed a dataset. Each is known by the `Quality` of its first reading."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from toruscast.circular.angles import ANGLE_NAMES
 from toruscast.data.conventions import MARINE_LABELS
@@ -66,6 +67,17 @@ def require_same_station(dataset: Dataset, sent: Quality) -> None:
     ]
     if differences and all(differences):
         raise OtherDataError(differences[0])
+
+
+def require_same_place(dataset: Dataset, stated: Mapping[str, Any]) -> None:
+    """For JSON, which may state a latitude alone."""
+    own = dataset.details
+    axes = [axis for axis in Position._fields if axis in own and axis in stated]
+    here, there = (
+        {"latitude": 0, "longitude": 0} | {a: of[a] for a in axes} for of in (own, stated)
+    )
+    if (apart := Position(**here).kilometres_to(**there)) > _STATION_KM:
+        raise OtherDataError(f"its position is {apart:.0f} km from the dataset's.")
 
 
 def _position(feed: Quality) -> Position | None:

@@ -6,12 +6,12 @@ from fastapi import APIRouter, Path, Query, Request, Response
 
 from toruscast.circular.angles import ANGLE_NAMES
 from toruscast.data.guidance import Guidance
+from toruscast.errors import InputError
 from toruscast.io import GuidanceOptions
 from toruscast.io.exports import Place, runs_table
 from toruscast.io.writing import OutputTable
-from toruscast.records import UtcTime
-from toruscast_service.datasets import revisions, sent_runs
-from toruscast_service.datasets.schemas import EditedDataset, StoredRuns
+from toruscast_service.datasets import retention, revisions, sent_runs
+from toruscast_service.datasets.schemas import EditedDataset, RunDeletion, StoredRuns
 from toruscast_service.datasets.sources import Source
 from toruscast_service.datasets.storage import DATASETS, Dataset
 from toruscast_service.datasets.uploads import GuidanceUploadForm
@@ -86,10 +86,13 @@ async def get_guidance(
 
 @router.delete("/v1/datasets/{dataset_id}/guidance/{source}", status_code=204)
 async def delete_guidance(
-    dataset_id: str, source: str, services: Using, before: UtcTime | None = None
+    dataset_id: str, source: str, services: Using, query: Annotated[RunDeletion, Query()]
 ) -> None:
-    """Delete the source, or only the runs issued `before` a time. Jobs and models keep theirs."""
-    await revisions.remove_runs(services, dataset_id, source, before)
+    """Delete the source, or only the runs issued in a period. Jobs and models keep theirs."""
+    if query.before and query.end:
+        raise InputError("before, end: they say the same; leave one out.")
+    deletion = query.model_copy(update={"end": query.end or query.before})
+    await retention.delete_runs(services, dataset_id, source, deletion)
 
 
 def _within(source: Source, contents: dict[str, bytes], period: Period) -> Guidance:

@@ -6,11 +6,19 @@ from fastapi import APIRouter, Query, Request, Response
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName
 from toruscast.data.observations import Data, Pairs, Series
+from toruscast.errors import InputError
 from toruscast.io import ReadOptions
 from toruscast.io.exports import Place, observations_table
 from toruscast.io.writing import OutputTable
-from toruscast_service.datasets import revisions, sent_rows
-from toruscast_service.datasets.schemas import Append, AppendOptions, Corrections, EditedDataset
+from toruscast_service.datasets import retention, revisions, sent_rows
+from toruscast_service.datasets.schemas import (
+    Append,
+    AppendOptions,
+    AppendRequest,
+    Corrections,
+    Deletion,
+    EditedDataset,
+)
 from toruscast_service.datasets.storage import DATASETS, Dataset
 from toruscast_service.datasets.uploads import AppendUploadForm
 from toruscast_service.http import examples
@@ -66,7 +74,9 @@ async def get_observations(
 
 @router.post(
     "/v1/datasets/{dataset_id}/observations",
-    openapi_extra=documented_body(Append, one_row=examples.NEXT_ROW),
+    openapi_extra=documented_body(
+        AppendRequest | Append, one_row=examples.NEXT_ROW, as_created={"series": examples.NEXT_ROW}
+    ),
 )
 async def append_observations(
     dataset_id: str, request: Request, services: Using, query: AppendQuery
@@ -78,6 +88,16 @@ async def append_observations(
     dataset = await revisions.editable(services, dataset_id)
     sent, options = await read_body(request, services, sent_rows.read_series, dataset)
     return await revisions.append(services, dataset_id, sent, options | query)
+
+
+@router.delete("/v1/datasets/{dataset_id}/observations", status_code=204)
+async def delete_observations(
+    dataset_id: str, services: Using, query: Annotated[Deletion, Query()]
+) -> None:
+    """Delete the rows from `start` up to `end`. Jobs and models keep the rows that they use."""
+    if not (query.start or query.end):
+        raise InputError("start, end: give at least one, or delete the dataset itself.")
+    await retention.delete_observations(services, dataset_id, query)
 
 
 @router.post("/v1/datasets/{dataset_id}/upload")

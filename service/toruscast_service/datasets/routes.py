@@ -8,9 +8,13 @@ from typing import Any, NamedTuple
 from fastapi import APIRouter, Request, Response
 
 from toruscast.io import Loaded, Quality, ReadOptions, read_file, require_dataset
-from toruscast_service.datasets import sent_runs
+from toruscast_service.datasets import retention, sent_runs
 from toruscast_service.datasets import storage as datasets
-from toruscast_service.datasets.schemas import DatasetDetails, DatasetRequest, DatasetView
+from toruscast_service.datasets.schemas import (
+    DatasetChanges,
+    DatasetRequest,
+    DatasetView,
+)
 from toruscast_service.datasets.sources import Source, SourceEdit, add_runs
 from toruscast_service.datasets.storage import DATASETS, Dataset
 from toruscast_service.datasets.uploads import DatasetUploadForm
@@ -19,7 +23,6 @@ from toruscast_service.http.bodies import Creating, documented_body, read_body
 from toruscast_service.http.paging import NameFilter, Paging, name_matches
 from toruscast_service.http.services import Using
 from toruscast_service.schemas.common import Page
-from toruscast_service.schemas.inputs import inside
 from toruscast_service.schemas.messages import parse
 from toruscast_service.storage.snapshots import Packed, pack
 from toruscast_service.storage.transaction import Transaction
@@ -74,21 +77,12 @@ async def get_dataset(dataset_id: str, services: Using) -> DatasetView:
 
 @router.patch(
     "/v1/datasets/{dataset_id}",
-    openapi_extra=documented_body(DatasetDetails, name={"name": "North Pier", "latitude": 57.1}),
+    openapi_extra=documented_body(DatasetChanges, name={"name": "North Pier", "latitude": 57.1}),
 )
 async def update_dataset(dataset_id: str, request: Request, services: Using) -> DatasetView:
-    """Change the fields that are sent, and leave the others."""
-    details = await read_body(request, services, partial(parse, DatasetDetails))
-
-    async def update(transaction: Transaction) -> DatasetView:
-        before = await DATASETS.get(transaction, dataset_id)
-        after = before.with_details(
-            {name: getattr(details, name) for name in details.model_fields_set}
-        )
-        DATASETS.put(transaction, after, replacing=before)
-        return after.view()
-
-    return await services.store.transact(update)
+    """Change the fields that are sent. What is older than it now keeps is deleted at once."""
+    changes = await read_body(request, services, partial(parse, DatasetChanges))
+    return await retention.update(services, dataset_id, changes)
 
 
 @router.delete("/v1/datasets/{dataset_id}", status_code=204)
@@ -100,12 +94,8 @@ async def delete_dataset(dataset_id: str, services: Using) -> None:
 def _read_json(body: bytes) -> _Intake:
     request = parse(DatasetRequest, body)
     intake = _take_in(request.columns.load(), request.ttl)
-    intake.details.update(
-        (name, value) for name, value in request.narrowed(DatasetDetails) if value is not None
-    )
-    for name, columns in (request.guidance or {}).items():
-        with inside(f"guidance.{name}"):
-            sent = sent_runs.of_columns(columns, Source())
+    intake.details.update(request.details)
+    for name, sent in sent_runs.of_sources(request.guidance or {}, {}).items():
         intake.sources[name], _ = add_runs(name, Source(), sent, {}, intake.packed)
     return intake
 

@@ -1,7 +1,7 @@
 """Datasets: creating, appending to and correcting them."""
 
 from datetime import datetime
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
@@ -10,19 +10,22 @@ from toruscast.data.conventions import Described, Label
 from toruscast.data.guidance import MAX_SOURCES
 from toruscast.data.merging import MergeCounts
 from toruscast.io import Quality
-from toruscast.models.options import Duration
-from toruscast.records import Record, WrittenTime
+from toruscast.models.options import Duration, Span
+from toruscast.records import Record, UtcTime, WrittenTime
 from toruscast_service.schemas.columns import Column, Covariates, PairColumns, SeriesColumns, Shape
 from toruscast_service.schemas.common import (
     NAME_PATTERN,
     Expiring,
+    Id,
     Latitude,
     Longitude,
+    Period,
     StatedDirections,
 )
 from toruscast_service.schemas.inputs import GuidanceColumns, Inputs
 
 MAX_CORRECTIONS = 100_000
+MAX_APPENDS = 5000
 
 SourceName = Annotated[str, Field(pattern=NAME_PATTERN)]
 
@@ -56,12 +59,36 @@ class Named(Record):
 
 
 class DatasetDetails(Named):
-    """What can be said of a dataset, beside its rows. In a PATCH, `null` clears a field."""
+    """What can be said of a dataset, beside its rows."""
 
     latitude: Latitude | None = None
     """In degrees north."""
     longitude: Longitude | None = None
     """In degrees east."""
+
+    @property
+    def details(self) -> dict[str, Any]:
+        """Those of these three fields that are given."""
+        return self.model_dump(include=set(DatasetDetails.model_fields), exclude_none=True)
+
+
+class DatasetChanges(DatasetDetails):
+    """What a PATCH can change. A field that is left out stays, and `null` clears one."""
+
+    keep_observations: Span | None = None
+    """Delete observations that are this much older than the newest, such as `P2Y`."""
+    keep_runs: Span | None = None
+    """Delete runs that were issued this long before the newest observation."""
+
+
+class Deletion(Period):
+    force: bool = False
+    """Delete even what a forecaster's window needs."""
+
+
+class RunDeletion(Deletion):
+    before: UtcTime | None = None
+    """The same as `end`."""
 
 
 class DatasetRequest(DataSource, DatasetDetails, Expiring):
@@ -85,7 +112,21 @@ class AppendOptions(Record):
 
 
 class Append(AppendOptions, SeriesColumns):
-    """Rows to add to a dataset."""
+    """Rows to add to a dataset, as the series alone."""
+
+
+class AppendRequest(AppendOptions, DatasetRequest):
+    """The body that creates a dataset. A name or position only fills a gap; `ttl` is not used."""
+
+    series: SeriesColumns
+
+
+class RoundEntry(AppendRequest):
+    dataset: Id
+
+
+class Round(Record):
+    appends: Annotated[list[RoundEntry], Field(max_length=MAX_APPENDS)]
 
 
 class Corrections(StatedDirections):
@@ -144,7 +185,7 @@ class StoredRuns(Record):
     covariates: dict[str, list[float | None]]
 
 
-class DatasetView(DatasetDetails, Described):
+class DatasetView(DatasetChanges, Described):
     """A stored dataset. Its directions are those that it was first given in."""
 
     id: str
@@ -169,5 +210,20 @@ class DatasetView(DatasetDetails, Described):
     expires_at: datetime | None
 
 
-class EditedDataset(MergeCounts, DatasetView):
+class EditCounts(MergeCounts):
+    expired: int = 0
+    """Rows of observations and runs that were deleted, as older than the dataset keeps."""
+
+
+class Appended(EditCounts):
+    dataset: str
+    revision: int
+
+
+class AppendedRound(Record):
+    appends: list[Appended]
+    """In the order of sending."""
+
+
+class EditedDataset(EditCounts, DatasetView):
     """A dataset, and what became of the rows just sent to it."""

@@ -2,16 +2,19 @@
 
 from functools import partial, reduce
 from pathlib import Path
-from typing import NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self, cast
+
+from pydantic import BaseModel
 
 from toruscast.circular.angles import ANGLE_NAMES, Units
 from toruscast.data.merging import merge
 from toruscast.data.observations import Series
 from toruscast.errors import InputError
 from toruscast.io import Loaded, ReadOptions, load_series, read_file, require_right_units
-from toruscast_service.datasets import feeds
-from toruscast_service.datasets.schemas import Append, AppendOptions, Corrections
-from toruscast_service.datasets.storage import Dataset
+from toruscast_service.datasets import feeds, sent_runs
+from toruscast_service.datasets.schemas import Append, AppendOptions, AppendRequest, Corrections
+from toruscast_service.datasets.sources import SentRuns
+from toruscast_service.datasets.storage import Dataset, details_of
 from toruscast_service.schemas.columns import require_stated_directions
 from toruscast_service.schemas.messages import parse
 from toruscast_service.schemas.outputs import with_angle_units
@@ -26,20 +29,51 @@ class SentRows(NamedTuple):
     is_file: bool
     angle_units: dict[str, Units]
     """Of the covariates that are directions."""
+    details: dict[str, Any]
+    """The fields of `DatasetDetails` that were stated."""
+    guidance: dict[str, SentRuns]
 
     @classmethod
     def of(cls, parts: list[Loaded], dataset: Dataset, *, is_file: bool) -> Self:
         series = reduce(lambda old, new: merge(old, new)[0], (cast(Series, p.data) for p in parts))
         series = with_angle_units(series, dataset.data.angle_units)
-        return cls(tables.from_data(series), parts, is_file, dict(series.angle_units))
+        details = details_of(parts[-1].quality, series.latitude)
+        return cls(tables.from_data(series), parts, is_file, dict(series.angle_units), details, {})
+
+    def taught_to(self, dataset: Dataset, *, forced: bool) -> Dataset:
+        """The dataset with what these rows tell of it, unless they are of another station."""
+        for part in self.parts:
+            if not forced:
+                feeds.require_same_station(dataset, part.quality)
+            dataset = feeds.fed_by(dataset, part, is_file=self.is_file, forced=forced)
+        if self.angle_units.keys() - dataset.data.angle_units.keys():
+            units = {"angle_units": self.angle_units | dataset.data.angle_units}
+            dataset = dataset.changed(data=dataset.data.model_copy(update=units))
+        if not (forced or self.is_file):
+            feeds.require_same_place(dataset, self.details)
+        lacking = {name: self.details[name] for name in self.details.keys() - dataset.details}
+        return dataset.with_details(lacking) if lacking else dataset
+
+
+class _AnyFields(BaseModel, extra="allow"):
+    """Tells which fields a body has."""
 
 
 def read_series(body: bytes, dataset: Dataset) -> tuple[SentRows, AppendOptions]:
-    series = parse(Append, body)
+    """From the body that creates a dataset, or from its series alone."""
+    request: AppendRequest | Append
+    if b'"series"' in body and "series" in parse(_AnyFields, body).model_fields_set:
+        series = (request := parse(AppendRequest, body)).series
+    else:
+        request = series = parse(Append, body)
     loaded = series.load(dataset.data.directions)
     _require_stated_zone(loaded, dataset, series.timezone)
     require_right_units(loaded)
-    return SentRows.of([loaded], dataset, is_file=False), series.narrowed(AppendOptions)
+    sent = SentRows.of([loaded], dataset, is_file=False)
+    if isinstance(request, AppendRequest):
+        sent.details.update(request.details)
+        sent.guidance.update(sent_runs.of_sources(request.guidance or {}, dataset.guidance))
+    return sent, request.narrowed(AppendOptions)
 
 
 def read_files(sources: list[Path | bytes], options: ReadOptions, dataset: Dataset) -> SentRows:

@@ -1,5 +1,6 @@
 """Read runs as JSON or from files, with what their source remembers."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from toruscast.errors import InputError
 from toruscast.io import GuidanceOptions, LoadedGuidance, Quality, read_guidance
 from toruscast_service.datasets.sources import SentRuns, Source
 from toruscast_service.schemas.common import StatedDirections
-from toruscast_service.schemas.inputs import GuidanceColumns
+from toruscast_service.schemas.inputs import GuidanceColumns, inside
 from toruscast_service.schemas.messages import parse
 
 # An option of one of these groups takes the place of all that is remembered of the group.
@@ -25,6 +26,17 @@ _FOR_ANY_LAYOUT = ("latitude", "longitude")
 
 def read_json(body: bytes, source: Source) -> SentRuns:
     return of_columns(parse(GuidanceColumns, body), source)
+
+
+def of_sources(
+    guidance: Mapping[str, GuidanceColumns], stored: Mapping[str, Source]
+) -> dict[str, SentRuns]:
+    """The runs that came beside a series."""
+    sent = {}
+    for name, columns in guidance.items():
+        with inside(f"guidance.{name}"):
+            sent[name] = of_columns(columns, stored.get(name, Source()))
+    return sent
 
 
 def of_columns(columns: GuidanceColumns, source: Source) -> SentRuns:

@@ -10,11 +10,12 @@ from toruscast.circular.angles import AngleName
 from toruscast.data.conventions import COMING_FROM, Direction, Directions
 from toruscast.data.guidance import Guidance
 from toruscast.data.merging import MergeCounts, merge_guidance
-from toruscast.data.observations import Series, as_datetime, as_instant
+from toruscast.data.observations import Series, as_datetime
 from toruscast.data.plausibility import require_plausible
 from toruscast.errors import InputError
 from toruscast.io import Quality
 from toruscast_service.datasets.schemas import SourceView
+from toruscast_service.schemas.common import Period
 from toruscast_service.storage.runs import RunSnapshot, order_of, pack_runs
 from toruscast_service.storage.snapshots import Packed
 
@@ -110,12 +111,19 @@ def _require_plausible_so_far(name: str, recent: Guidance, sent: Guidance, serie
         ) from None
 
 
-def trim(source: Source, before: datetime, contents: dict[str, bytes]) -> SourceEdit:
-    """Without the runs issued before this time. `contents` holds the chunk that spans it."""
-    spanning = source.issued_between(before, before)
-    runs = spanning.unpack(contents)
-    rest, made = pack_runs(runs.take(order_of(runs) >= as_instant(before)))
-    return SourceEdit(source.issued_between(before, None).replacing(spanning, rest), made)
+def remove(source: Source, period: Period, contents: dict[str, bytes]) -> SourceEdit:
+    """Without the runs issued in a period. `contents` holds the chunks at its edges."""
+    rest = source.replacing(source.issued_between(period.start, period.end), Source())
+    made: dict[str, bytes] = {}
+    for chunk in source.at_edges_of(period.start, period.end).chunks:
+        runs = RunSnapshot(chunks=(chunk,)).unpack(contents)
+        if (gone := period.holds(order_of(runs))).any():
+            kept, encoded = pack_runs(runs.take(~gone))
+            made |= encoded
+        else:
+            kept = RunSnapshot(chunks=(chunk,))
+        rest = rest.replacing(kept, kept)
+    return SourceEdit(rest, made)
 
 
 def _moment(seconds: int) -> datetime:

@@ -10,13 +10,15 @@ from pydantic import Field
 from toruscast.data.guidance import MAX_SOURCES
 from toruscast.data.limits import limit_covariates, limit_guidance, limit_rows
 from toruscast.errors import TooLargeError
+from toruscast.features.past import HISTORY
 from toruscast.io import Quality
 from toruscast.io.exports import Place
 from toruscast.io.positions import place_of
+from toruscast.records import iso_duration
 from toruscast_service.datasets.chunk_edits import ChunkEdit
 from toruscast_service.datasets.schemas import DatasetView
-from toruscast_service.datasets.sources import Source, SourceEdit
-from toruscast_service.errors import ConflictError, NotFoundError
+from toruscast_service.datasets.sources import Source
+from toruscast_service.errors import ConflictError, NeededError, NotFoundError
 from toruscast_service.schemas.outputs import described
 from toruscast_service.storage import tables
 from toruscast_service.storage.collection import Collection, Stored, expiry, utc_now
@@ -44,6 +46,8 @@ class Dataset(Stored):
     neighbour_of: tuple[str, ...] = ()
     """The forecasters that use it as a neighbour."""
     guidance: dict[str, Source] = Field(default_factory=dict)
+    keep_observations: timedelta | None = None
+    keep_runs: timedelta | None = None
 
     @property
     def chunk_ids(self) -> set[str]:
@@ -52,6 +56,25 @@ class Dataset(Stored):
     @property
     def feeds(self) -> tuple[Quality, ...]:
         return self.known_feeds or (self.quality,)
+
+    @property
+    def all_rows(self) -> int:
+        """With those of its runs."""
+        return self.data.rows + sum(source.rows for source in self.guidance.values())
+
+    def kept_from(self, span: timedelta | None) -> datetime | None:
+        """Counted from the newest observation, so that a silent station loses nothing."""
+        return self.data.newest - span if span and self.data.newest else None
+
+    def require_kept_for(self, forecaster: str, window: timedelta) -> None:
+        for field in ("keep_observations", "keep_runs"):
+            if (kept := getattr(self, field)) and kept < span_needed(window):
+                raise NeededError(
+                    f"{field}: the forecaster {forecaster} needs its window of "
+                    f"{iso_duration(window)} and {HISTORY.days} days more, but the dataset "
+                    f"{self.id} would keep {iso_duration(kept)}; lengthen {field}, or shorten "
+                    "`window`."
+                )
 
     def source(self, name: str) -> Source:
         if name not in self.guidance:
@@ -71,6 +94,11 @@ class Dataset(Stored):
         limit_guidance(source.rows, source.runs)
         return self.changed(guidance=guidance, revision=self.revision + changed)
 
+    def without_source(self, name: str) -> "Dataset":
+        gone = self.source(name)
+        others = {other: runs for other, runs in self.guidance.items() if runs is not gone}
+        return self.changed(guidance=others, revision=self.revision + 1)
+
     @property
     def place(self) -> Place:
         """What an export says of the station."""
@@ -81,8 +109,13 @@ class Dataset(Stored):
             "longitude": self.longitude,
         }
 
+    @property
+    def details(self) -> dict[str, Any]:
+        """Its name and position, as far as it has them."""
+        return _given(name=self.name, latitude=self.data.latitude, longitude=self.longitude)
+
     def with_details(self, details: Mapping[str, Any]) -> "Dataset":
-        """With these fields of `DatasetDetails` changed."""
+        """With these fields of `DatasetChanges` changed."""
         own = {name: value for name, value in details.items() if name != "latitude"}
         latitude = details.get("latitude", self.data.latitude)
         if latitude != self.data.latitude:
@@ -93,9 +126,9 @@ class Dataset(Stored):
     def view(self) -> DatasetView:
         return DatasetView(
             id=self.id,
-            name=self.name,
-            latitude=self.data.latitude,
-            longitude=self.longitude,
+            **self.details,
+            keep_observations=self.keep_observations,
+            keep_runs=self.keep_runs,
             shape=self.data.shape,
             rows=self.data.complete_rows,
             measured=self.data.measured,
@@ -136,6 +169,11 @@ class _Datasets(Collection[Dataset]):
 DATASETS = _Datasets("dataset", Dataset)
 
 
+def span_needed(window: timedelta) -> timedelta:
+    """A re-fit reads the window, and the history that leads up to it."""
+    return window + HISTORY
+
+
 def record_key(name: str, dataset_id: str) -> str:
     """Where the forecasts that a forecaster issued from a dataset are recorded."""
     return key("forecasts", dataset_id, name)
@@ -144,13 +182,21 @@ def record_key(name: str, dataset_id: str) -> str:
 def new(packed: Packed, quality: Quality, ttl: timedelta | None = None) -> Dataset:
     covariates = tables.covariates_in(packed.chunks)
     return Dataset(
+        data=packed.snapshot, covariates=covariates, quality=quality, expires_at=expiry(ttl)
+    ).with_details(details_of(quality, packed.snapshot.latitude))
+
+
+def details_of(quality: Quality, latitude: float | None) -> dict[str, Any]:
+    """The name and position that came with some rows, as far as any did."""
+    return _given(
         name=quality.export.name if quality.export else _as_label(quality.station),
+        latitude=latitude,
         longitude=place_of(quality.position, quality.options, quality.notes)[1],
-        data=packed.snapshot,
-        covariates=covariates,
-        quality=quality,
-        expires_at=expiry(ttl),
     )
+
+
+def _given(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _as_label(text: str | None) -> str | None:
@@ -174,13 +220,6 @@ def edited(dataset: Dataset, edit: ChunkEdit) -> Dataset:
     limit_rows(after.data.rows)
     limit_covariates(len(after.covariates))
     return after
-
-
-def replace(
-    transaction: Transaction, before: Dataset, after: Dataset, edit: ChunkEdit | SourceEdit
-) -> None:
-    transaction.needs_room()
-    DATASETS.put(transaction, after, replacing=before, new_chunks=edit.chunks)
 
 
 async def delete(transaction: Transaction, dataset_id: str) -> None:

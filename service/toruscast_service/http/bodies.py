@@ -97,12 +97,16 @@ async def _creation(
 Creating = Annotated[Creation, Depends(_creation)]
 
 
-def _fingerprint(body: bytes) -> str:
-    """The same for the same fields, in any order and spacing."""
+def strict_json(body: bytes) -> Any:
+    """Pydantic would also take NaN and Infinity."""
     try:
-        fields = orjson.loads(body)
+        return orjson.loads(body)
     except orjson.JSONDecodeError as error:
         raise InputError(
             f"The body is not JSON ({error}); send null for a missing value."
         ) from None
-    return hashlib.sha256(orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def _fingerprint(body: bytes) -> str:
+    """The same for the same fields, in any order and spacing."""
+    return hashlib.sha256(orjson.dumps(strict_json(body), option=orjson.OPT_SORT_KEYS)).hexdigest()

@@ -108,38 +108,38 @@ class ProblemResponse(Response):
 def problem_for(error: Exception) -> ProblemResponse:
     match error:
         case ServiceError():
-            return _problem(error.status, str(error), kind=error.problem_type)
+            return problem_of(error.status, str(error), kind=error.problem_type)
         case InputError():
             status = 413 if isinstance(error, TooLargeError) else 422
-            return _problem(status, str(error), faults=faults_of(error))
+            return problem_of(status, str(error), faults=faults_of(error))
         case RequestValidationError():
             # The first part of a place says only whether it is in the path, query or body.
             findings = [finding | {"loc": finding["loc"][1:]} for finding in error.errors()]
             return problem_for(refusal_of(findings))
         case HTTPException():
             detail = _PLAIN_DETAILS.get(error.status_code, error.detail)
-            return _problem(error.status_code, detail, headers=error.headers)
+            return problem_of(error.status_code, detail, headers=error.headers)
         case ClientDisconnect():
-            return _problem(400, "The connection closed before the whole body had come.")
+            return problem_of(400, "The connection closed before the whole body had come.")
         case OutOfMemoryError():
-            return _problem(507, f"Redis is out of memory. {REMEDY}")
+            return problem_of(507, f"Redis is out of memory. {REMEDY}")
         case NoPermissionError():
             log.error("The Redis user lacks a right: %s", error)
-            return _problem(
+            return problem_of(
                 503,
                 "The service's Redis user lacks a right that this needs; its log says which. "
                 "Once that is granted, try again with the same Idempotency-Key.",
             )
         case RedisError():
             log.warning("Redis failed: %s", error)
-            return _problem(
+            return problem_of(
                 503, "Redis is not answering; try again, with the same Idempotency-Key."
             )
     log.error("A request crashed", exc_info=error)
-    return _problem(500, f"The service failed; its log has more under {logs.request_id.get()}.")
+    return problem_of(500, f"The service failed; its log has more under {logs.request_id.get()}.")
 
 
-def _problem(
+def problem_of(
     status: int,
     detail: str,
     *,

@@ -85,6 +85,8 @@ class Fault(Record):
     """Such as `series.phi[3]`. `null` where the fault lies in no one field."""
     detail: str
     """The cause and the remedy."""
+    type: str | None = None
+    """For one of many appends, the type of the problem that it would have been alone."""
 
 
 class Problem(Record):
@@ -97,7 +99,7 @@ class Problem(Record):
     detail: str
     """The field or row, the cause and the remedy."""
     errors: list[Fault] = Field(default_factory=list)
-    """Each fault in the input, up to 100."""
+    """Each fault in the input, up to 100, or each append that was refused."""
 
 
 class Health(Record):

@@ -21,7 +21,7 @@ _REWORDED = {
     "time_delta_parsing": 'this is not a duration; write it in ISO 8601, such as "PT6H" or "P90D"',
 }
 _MISPLACED = {
-    ("series",): "this route takes the series itself; send what is inside it",
+    ("series",): "this route takes the columns themselves; send what is inside it",
     ("time",): 'this is unknown here; put the columns of a series inside "series"',
     ("valid",): 'this is unknown here; runs go inside "guidance", or to …/guidance/{source}',
     ("y",): 'this is unknown here; pairs to fit go inside "pairs"',

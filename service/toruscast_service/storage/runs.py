@@ -57,6 +57,13 @@ class RunSnapshot(Record):
         since, until = unix_period(start, end)
         return self.with_chunks([c for c in self.chunks if c.first <= until and since <= c.last])
 
+    def at_edges_of(self, start: datetime | None, end: datetime | None) -> Self:
+        """Only the chunks whose runs may be issued partly inside this period and partly outside."""
+        edges = unix_period(start, end)
+        return self.with_chunks(
+            [c for c in self.chunks if any(c.first <= t <= c.last for t in edges)]
+        )
+
     def touched_by(self, sent: Guidance) -> Self:
         """The unbroken stretch of chunks that these runs belong in."""
         firsts = np.array([chunk.first for chunk in self.chunks[1:]], dtype=np.int64)

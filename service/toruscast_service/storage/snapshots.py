@@ -173,6 +173,11 @@ class Snapshot(Record):
         since, until = unix_period(start, end)
         return self.with_chunks([chunk for chunk in self.chunks if chunk.overlaps(since, until)])
 
+    def at_edges_of(self, start: datetime | None, end: datetime | None) -> Self:
+        """Only the chunks that may lie partly inside this period and partly outside."""
+        edges = unix_period(start, end)
+        return self.with_chunks([c for c in self.chunks if any(c.overlaps(t, t) for t in edges)])
+
     def reaching_back(self, span: timedelta, end: datetime | None) -> Self:
         return self.with_chunks([]) if end is None else self.between(end - span, None)
 

@@ -25,6 +25,7 @@ FORMULAS = ["=1+1", "+x", "-2+3", "@SUM(A1)", '=HYPERLINK("a","b")', " =x"]
 TEXTS = [*FORMULAS, "'quoted", "'=x", "007", "NA", "a;b|c, d", " two  spaces ", "Tromsø/北", "50%"]
 # A reader of other files would take each of these for something else.
 NAMES = [*TEXTS, "date", "lat", "station", "hs", "wdir", "phi_qc", "known", "row", "convention"]
+NAMES += ["valid_time", "lead_hours", "phi_error", "column_3", "covariate:a"]
 START = np.datetime64("2024-01-01", "s")
 
 

@@ -8,6 +8,7 @@ from tests.service.stack import eventually, free_port, run, serving
 from toruscast_service.api.app import create_routes
 
 READ, WRITE, WRONG = "read-key-0123456789", "write-key-0123456789", "wrong-key-0123456789"
+DESK = "https://desk.example"
 OPEN = {"/health/live", "/health/ready"}
 ROUTES = sorted(
     {
@@ -33,7 +34,12 @@ def locked(tmp_path_factory):
         "keys_file": folder / "keys",
     }
     with serving(
-        folder, workers=1, log_level="DEBUG", allowed_hosts="buoys.example", **keys
+        folder,
+        workers=1,
+        log_level="DEBUG",
+        allowed_hosts="buoys.example",
+        cors_origins=DESK,
+        **keys,
     ) as stack:
         yield stack
 
@@ -52,7 +58,7 @@ def test_each_route_admits_exactly_the_keys_that_it_should(locked, method, path)
         return status if status in (401, 403) else None
 
     stranger = None if path in OPEN else 401
-    reads = method in ("GET", "HEAD") or path.endswith("/predict")
+    reads = method in ("GET", "HEAD") or path.endswith(("/predict", "/forecast"))
     assert [refusal(headers) for headers in ({}, bearer(WRONG), bearer(READ), bearer(WRITE))] == [
         stranger,
         stranger,
@@ -122,6 +128,31 @@ def test_a_foreign_page_is_refused(http, headers, cause):
     assert cause in problem(
         http.post("/v1/datasets", json={"pairs": pairs()}, headers=headers), 403
     )
+
+
+def test_pages_of_a_named_origin_may_call_with_a_key_and_others_may_not(locked, http):
+    asking = {"Access-Control-Request-Method": "PATCH"}
+    asking |= {"Access-Control-Request-Headers": "authorization,content-type,idempotency-key"}
+    page, allowed = {"Origin": DESK, "Sec-Fetch-Site": "cross-site"}, "Access-Control-Allow-Origin"
+    answers = [
+        locked.http.options("/v1/datasets/x", headers=page | asking),
+        locked.http.get("/v1/datasets", headers=page | bearer(READ)),
+        locked.http.get("/v1/datasets", headers=page),
+    ]
+    assert [(each.status_code, each.headers[allowed]) for each in answers] == [
+        (200, DESK),
+        (200, DESK),
+        (401, DESK),
+    ]
+    assert "Access-Control-Allow-Credentials" not in answers[1].headers
+    other = page | {"Origin": f"{DESK}.evil.example"}
+    for refused in (
+        locked.http.options("/v1/datasets", headers=other | asking),
+        locked.http.get("/v1/datasets", headers=other | bearer(READ)),
+        http.get("/v1/datasets", headers=page),
+    ):
+        assert refused.is_client_error
+        assert allowed not in refused.headers
 
 
 def test_our_own_pages_names_and_followed_links_are_admitted(locked):

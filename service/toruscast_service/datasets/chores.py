@@ -1,5 +1,0 @@
-"""What the scheduler does for datasets."""
-
-from toruscast_service.storage.chores import Chore
-
-CHORES: tuple[Chore, ...] = ()
