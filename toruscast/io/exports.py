@@ -25,7 +25,7 @@ from toruscast.io.quality import Export
 from toruscast.io.tables.facts import stated_facts
 from toruscast.io.tables.headings import Heading, heading
 from toruscast.io.tables.table import Table
-from toruscast.io.writing import CF_UNITS, OutputTable, without_escape
+from toruscast.io.writing import CF_UNITS, OutputTable, has_meaning, without_escape
 from toruscast.records import iso_duration
 
 Place = Mapping[str, str | float | None]
@@ -49,14 +49,8 @@ def observations_table(
         columns = {n: _in(units, a) for n, a in zip(PAIR_FIELDS, (*data.x, *data.y), strict=True)}
     else:
         columns = {"time": data.time} | _values(data, units, directions, data.angle_units)
-    # A covariate's name may be one that the writer knows as something else.
-    attributes = {
-        name: {"long_name": name, "standard_name": "", "units": ""}
-        for name in columns.keys() - {*_TIMES, *_ANGLES, *COVARIATE_UNITS}
-    }
-    for name in data.angle_units if isinstance(data, Series) else ():
-        if (column := _column_name(name, is_direction=True)) in attributes:
-            attributes[column]["units"] = CF_UNITS[units]
+    angles = data.angle_units if isinstance(data, Series) else ()
+    attributes = {_column_name(n, is_direction=True): {"units": CF_UNITS[units]} for n in angles}
     return OutputTable(columns, units, data.description.labels, place, attributes)
 
 
@@ -101,7 +95,8 @@ def _in(units: Units, radians: Floats) -> Floats:
 def _column_name(covariate: str, *, is_direction: bool) -> str:
     """Its own name, unless a reader would take that for something else or tidy its spaces."""
     if (
-        covariate not in (*_FACTS, *_TIMES, *_ANGLES)
+        covariate not in (*_FACTS, *_TIMES)
+        and (covariate in COVARIATE_UNITS or not has_meaning(covariate))
         and covariate == " ".join(covariate.split())
         and is_direction == is_direction_name(covariate)
         and not _PREFIXED.match(covariate)

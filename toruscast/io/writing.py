@@ -68,7 +68,7 @@ class OutputTable:
     facts: Mapping[str, str | float | None] = field(default_factory=dict)
     """What holds for every row, such as `station` and `latitude`. None is left out."""
     attributes: Mapping[str, Attributes] = field(default_factory=dict)
-    """Further NetCDF attributes, such as `long_name`, by column. An empty one is left out."""
+    """Further NetCDF attributes, such as `long_name`, by column."""
 
 
 def write_table(table: OutputTable, format: TableFormat) -> bytes:
@@ -101,6 +101,11 @@ def write_table(table: OutputTable, format: TableFormat) -> bytes:
 def without_escape(text: str) -> str:
     """A CSV file's text as it was before it was made safe for a spreadsheet."""
     return text[1:] if text[:1] == "'" and re.match(_FORMULA_START, text[1:]) else text
+
+
+def has_meaning(name: str) -> bool:
+    """Whether a column of this name is described as some particular quantity."""
+    return name in _CF_ATTRIBUTES or bool(_ANGLE.fullmatch(name))
 
 
 def _plain(name: str, values: ArrayLike) -> tuple[str, NDArray[Any]]:
@@ -144,7 +149,6 @@ def _netcdf(
     variables: dict[str, xr.Variable] = {}
     for number, (name, values) in enumerate(columns.items()):
         attributes = _cf_attributes(name, table) | table.attributes.get(name, {})
-        attributes = {key: text for key, text in attributes.items() if text}
         if name == "time" and "valid_time" in columns:
             attributes |= _CF_ATTRIBUTES["issued"]
         if not _CF_NAME.fullmatch(name) or name == "row" or name.startswith("column_"):

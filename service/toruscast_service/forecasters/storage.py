@@ -321,8 +321,8 @@ async def put(
     for label, watch in settings.watches.items():
         with inside(f"watches.{label}"):
             watch.event.check("degrees", used[settings.dataset].data.measured)
-    for dataset in used.values():
-        dataset.require_kept_for(name, settings.window)
+    for each in (settings.dataset, *neighbour_ids(settings.neighbours).values()):
+        used[each].require_kept_for(name, settings.window)
     new = (old or Forecaster(id=name, settings=settings)).changed(settings=settings)
     new = new.changed(datasets=tuple(dict.fromkeys((*new.datasets, settings.dataset))))
 

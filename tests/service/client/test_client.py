@@ -17,6 +17,7 @@ from toruscast.plots import PlotKind
 from toruscast_service.client import (
     Client,
     Corrections,
+    DatasetChanges,
     ForecasterSettings,
     JobFailedError,
     RefusedError,
@@ -190,3 +191,45 @@ def test_fixed_parameters_and_signed_angles(client):
     kind = get_args(PlotKind)[0]
     plain, signed = (client.plot(model.model_id, kind, signed=s) for s in (False, True))
     assert plain != signed
+
+
+def test_a_fleet_is_fed_exported_and_trimmed_through_the_client(client):
+    weather = example_series(30, seed=5)
+    guidance = example_guidance(weather)
+    dataset = client.create_dataset(
+        observations(weather), guidance={"gfs": runs(guidance)}, name="Fleet one", latitude=-40
+    ).id
+    settings = ForecasterSettings(dataset=dataset, leads=["PT6H"], schedule="P1D", window="P15D")
+    client.wait(client.put_forecaster("of-a-fleet", settings).refit_job)
+    row = series_columns(weather.time[-1] + 3600, 200, 210, units="degrees")
+    with pytest.raises(RefusedError, match="1 of 2") as refusal:
+        client.append_many({dataset: row, "gone": row})
+    assert [fault.field for fault in refusal.value.problem.errors] == ["appends[1]"]
+    assert client.append_many({dataset: row}).appends[0].unchanged == 1
+
+    frame = client.observations_frame(dataset, units="radians")
+    read = toruscast.read_frame(frame).data
+    assert (read.latitude, str(frame["time"].dt.tz)) == (-40, "UTC")
+    np.testing.assert_allclose(read.take(slice(-1)).angles, weather.angles, atol=1e-12)
+    assert toruscast.fit(frame, lead="PT1H").predict(frame).to_frame()["phi"].max() < 2 * np.pi
+    stored = toruscast.read_guidance(client.guidance_frame(dataset, "gfs")).guidance
+    np.testing.assert_array_equal(stored.known, guidance.known)
+
+    forecast = client.forecast("of-a-fleet", bins=4, events=[{"theta": [315, 45]}])
+    assert forecast.events[0][0] == pytest.approx(forecast.probabilities.theta[0][0], abs=0.01)
+    assert [each.phi for each in client.forecasts(name="A-FLEET")] == [forecast.phi]
+    assert client.forecasts_frame(name="a-fleet")["phi"].tolist() == pytest.approx(forecast.phi)
+    recorded = client.recorded_forecasts_frame("of-a-fleet")
+    assert recorded["valid_time"].tolist() == forecast.valid_time
+    assert client.export_recorded_forecasts("of-a-fleet", "netcdf").startswith(b"\x89HDF")
+    client.delete_recorded_forecasts("of-a-fleet", end=forecast.valid_time[0])
+    assert client.recorded_forecasts_frame("of-a-fleet").empty
+
+    assert client.update_forecaster("of-a-fleet", paused=True).state == "paused"
+    client.delete_observations(dataset, end=frame["time"][9])
+    changed = client.update_dataset(dataset, DatasetChanges(keep_runs="P25D", latitude=None))
+    assert (changed.start, changed.name, changed.latitude) == (frame["time"][9], "Fleet one", None)
+    assert [each.id for each in client.datasets(name="fleet ONE")] == [dataset]
+    assert client.memory().used > 0
+    assert list(client.webhooks()) == []
+    client.delete("forecasters", "of-a-fleet")

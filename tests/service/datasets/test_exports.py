@@ -19,7 +19,7 @@ FEED = series(4, seed=5)
 FEED |= {"theta_direction": "to", "labels": {"phi": "=swell", "theta": "Vind på kaia"}}
 FEED["covariates"] |= {"@depth": [-1.5, None, *range(len(FEED["time"]) - 2)]}
 FEED["covariates"] |= {"current_dir": FEED["phi"]}
-RUNS = runs(4, seed=5)
+RUNS = runs(4, seed=5) | {"theta_direction": "to"}
 HINDCAST = {key: FEED[key] for key in ("units", "phi")} | {"valid": FEED["time"], "hindcast": True}
 DETAILS = {"name": "-Pier, 007", "latitude": -33.9, "longitude": 18.4}
 
@@ -95,7 +95,7 @@ def test_a_large_file_comes_whole(http):
 
 def test_a_backtests_rows_are_coming_from_and_have_their_errors(http):
     feed = series(14, seed=2) | {"theta_direction": "to"}
-    body = {"series": feed, "leads": ["PT3H"], "window": "P10D", "model": "persistence"}
+    body = {"series": feed, "leads": ["PT3H"], "window": "P10D"}
     sampled, whole = (
         http.post("/v1/backtests", json=body | {"every_row": every}, headers=WAIT)
         for every in (False, True)

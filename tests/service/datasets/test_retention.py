@@ -23,13 +23,16 @@ def test_exactly_the_period_goes_and_its_export_brings_it_back(http, path, part,
     whole = ok(http.get(url))
     stamps = np.array(whole[column])
     periods = [sorted(rng.choice(stamps, 2).tolist()) for _ in range(3)]
-    for start, end in [*periods, (None, whole[column][-50]), (whole[column][50], None)]:
+    for start, end in [*periods, (None, whole[column][-50]), (whole[column][999], None)]:
         period = {name: time for name, time in {"start": start, "end": end}.items() if time}
         file = http.get(url, params=period | {"format": "parquet"}).content
         assert http.delete(url, params=period).status_code == 204
         gone = (stamps >= (start or "")) & (stamps < (end or "9"))
         left = ok(http.get(url))
-        assert (left[column], left["phi"]) == (stamps[~gone].tolist(), rows(whole, ~gone)["phi"])
+        assert (left[column], left["phi"] or []) == (
+            stamps[~gone].tolist(),
+            rows(whole, ~gone)["phi"],
+        )
         upload = f"{path}/upload" if column == "time" else f"{url}/upload"
         assert ok(http.post(upload, files={"file": file}))["added"] == gone.sum()
         assert ok(http.get(url)) == whole
