@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from toruscast.circular.angles import Floats, Indices, Mask, Rows
-from toruscast.forecast.error_table import UNIFORM, Degrees, ErrorTable
+from toruscast.forecast.error_table import UNIFORM, ErrorTable
 from toruscast.forecast.rings import (
     EVEN_RINGS,
     RING_EDGES,
@@ -19,7 +19,6 @@ from toruscast.forecast.rings import (
     warped_edges,
 )
 
-__all__ = ["Degrees", "Distribution", "ErrorCurve", "ErrorTable", "widen"]
 
 
 def widen(error: Floats | float, log_factor: Floats) -> Floats:
@@ -56,11 +55,6 @@ class Distribution(NamedTuple):
             widths = interpolate(widths[..., None], warped_edges(self.rings), RING_EDGES)[..., 0]
         # Where there is no centre there is no arc.
         return widths + (self.centre - self.centre)
-
-    def members(self, count: int) -> Floats:
-        """Equally likely outcomes, in clockwise order along a new last axis."""
-        errors = ErrorCurve(self).quantile((np.arange(count) + 0.5) / count)
-        return np.asarray(self.centre[..., None] + errors)
 
     def with_table(self, table: ErrorTable) -> "Distribution":
         """The same centres, all with this table and no rings."""

@@ -8,7 +8,8 @@ import numpy as np
 
 from toruscast.circular.angles import TURN, Floats, Rows, difference, wrap
 from toruscast.data.conventions import Directions
-from toruscast.forecast.dependence import Dependence, Leads
+from toruscast.data.observations import Leads
+from toruscast.forecast.dependence import Dependence, even_levels
 from toruscast.forecast.distribution import Distribution, ErrorCurve
 from toruscast.forecast.events import POINTS, Event, in_sector
 from toruscast.forecast.scores import crps
@@ -61,10 +62,9 @@ class JointDistribution:
     def crps(self, observed: Floats) -> Floats:
         """Of each direction on each row, in radians. Like `observed`, of shape (2, rows)."""
         errors = difference(observed, self.margins.centre)
-        levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
         scores = np.empty_like(errors)
         for rows in self._pieces(0):
-            quantiles = ErrorCurve(self.margins.take(rows)).quantile(levels)
+            quantiles = ErrorCurve(self.margins.take(rows)).quantile(even_levels(_QUANTILES))
             members = np.nan_to_num(quantiles).reshape(-1, _QUANTILES)
             scores[:, rows] = crps(members, errors[:, rows].ravel()).reshape(2, -1)
             scores[:, rows] += 0 * quantiles[..., 0]
@@ -90,8 +90,8 @@ class JointDistribution:
     def _outcomes(self, count: int, leads: Leads | None) -> Floats:
         """Each direction's stratified quantiles, paired by the copula; as tracks over `leads`."""
         centre = self.margins.centre
-        errors = self._curve.quantile((np.arange(count) + 0.5) / count)
-        ranks = self.dependence.ranks(count, centre, self.lead, leads)
+        errors = self._curve.quantile(even_levels(count))
+        ranks = self.dependence.ranks(count, self._curve, centre, self.lead, leads)
         return np.asarray(centre[..., None] + np.take_along_axis(errors, ranks, axis=-1))
 
     def _chance(self, event: Event, outcomes: Floats | None) -> Floats:

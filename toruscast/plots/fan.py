@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from toruscast.circular.angles import ANGLE_NAMES, TURN, Floats, wrap
 from toruscast.data.guidance import Guidance
 from toruscast.data.observations import Series, Times
+from toruscast.forecast.dependence import even_levels
 from toruscast.forecast.distribution import ErrorCurve
 from toruscast.live import IssuedForecast, LatestForecast
 from toruscast.plots.axis import DirectionScale, days, mark_times
@@ -101,7 +102,7 @@ def _forecast(axes: Axes, scale: DirectionScale, issue: IssuedForecast, angle: i
     if len(rows) == 0:
         return
     curve = ErrorCurve(issue.forecast.distribution.take(rows))
-    errors = curve.quantile((np.arange(_QUANTILES) + 0.5) / _QUANTILES)[angle]
+    errors = curve.quantile(even_levels(_QUANTILES))[angle]
     when, centre = days(issue.valid_time[rows]), issue.angles[angle][rows]
     marks = when, scale.place(centre)
     # The track starts from what was observed, with no spread.

@@ -198,7 +198,7 @@ def test_an_outage_skips_its_origins_and_leads_are_scored_apart():
 
 
 def test_models_without_arcs_are_scored_as_single_values():
-    options = changed(window="P9D", step="P40D", issue_hour=6, min_training_pairs=8)
+    options = changed(model="mobius", window="P9D", step="P40D", issue_hour=6, min_training_pairs=8)
     found = run_backtest(SERIES, options).leads[0].scores.phi
     assert (found.coverage, found.half_width) == (None, None)
     assert found.crps == pytest.approx(found.mae)

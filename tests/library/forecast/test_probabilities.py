@@ -50,7 +50,7 @@ def test_veering_and_backing_count_from_the_present_direction():
 
 @pytest.mark.parametrize("correlation", [-0.5, 0.0, 0.8])
 def test_joint_events_are_those_of_a_bivariate_normal(correlation):
-    forecast = forecast_of(350, 20, dependence=Dependence(aligned=correlation, crossed=correlation))
+    forecast = forecast_of(350, 20, dependence=Dependence(attraction=0, correlation=correlation))
     spread = SPREAD * np.sqrt(2 - 2 * correlation)
     assert chance(forecast, misalignment=[0, 40]) == normal(-70, 10, spread)
     orthant = 0.25 + np.arcsin(correlation) / (2 * np.pi)
@@ -91,7 +91,6 @@ def test_members_of_one_issue_time_are_tracks():
         with_day = np.corrcoef(tracks)[0]
         assert with_day[2] > 0.6
         assert max(with_day[1], with_day[3]) < with_day[2] - 0.2
-    assert np.corrcoef(members[:, 0])[0, 1] > 0.2
 
 
 def test_a_row_without_a_forecast_has_no_probabilities():

@@ -88,7 +88,7 @@ def _outcome(plan: Plan, split: Split, verified: Verified) -> Outcome:
             for source in verified.raw
         },
         events=[sums.tolist() for sums in verified.events],
-        pretrained=getattr(verified.model, "pretrained", None),
+        pretrained=weights,
         calm_rows=int(verified.calm.sum()),
         trace=fold_trace(verified, split.lead, None if plan.options.every_row else trace_rows),
     )
