@@ -6,6 +6,9 @@ from .api.checks import permutation_test as permutation_test
 from .api.checks import plot as plot
 from .api.fitting import fit as fit
 from .api.fitting import run_backtest as run_backtest
+from .api.leads import fit_leads as fit_leads
+from .api.leads import plot_forecast as plot_forecast
+from .api.leads import predict_leads as predict_leads
 from .api.predictions import Predictions as Predictions
 from .api.predictions import Residuals as Residuals
 from .circular.angles import Angles as Angles
@@ -46,7 +49,6 @@ from .io import read_file as read_file
 from .io import read_frame as read_frame
 from .io import read_guidance as read_guidance
 from .io import require_dataset as require_dataset
-from .live import latest_forecast as latest_forecast
 from .models.anchored import AnchoredModel as AnchoredModel
 from .models.fitting import AnyModel as AnyModel
 from .models.fitting import load_model as load_model
@@ -61,10 +63,8 @@ from .models.options import FitOptions as FitOptions
 from .models.options import FixedParameters as FixedParameters
 from .models.options import ModelOptions as ModelOptions
 from .plots import draw_backtest as draw_backtest
-from .plots import draw_forecast as draw_forecast
 from .plots import draw_track as draw_track
 from .plots import plot_backtest as plot_backtest
-from .plots import plot_forecast as plot_forecast
 from .plots import plot_track as plot_track
 from .records import PerAngle as PerAngle
 from .reports import Summary as Summary

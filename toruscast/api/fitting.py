@@ -65,6 +65,8 @@ def fit(
         >>> model.validation.error.phi < model.validation.persistence.phi
         True
     """
+    if "leads" in settings:
+        raise InputError("leads: `fit` takes one lead; for several, call toruscast.fit_leads.")
     require_known(settings, _FIT_SETTINGS)
     if isinstance(y, ModelOptions):
         options, y = y, None

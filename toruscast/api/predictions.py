@@ -15,6 +15,7 @@ from toruscast.circular.angles import (
     TURN,
     Floats,
     Indices,
+    Mask,
     Units,
     difference,
     from_radians,
@@ -90,6 +91,8 @@ class Predictions:
     """The units and the range of the angles."""
     radians: Forecast
     """The same forecasts in the library's own terms: radians, "coming from", in order of time."""
+    verified: Mask | None = None
+    """From `predict_leads`: the leads at which the station has had rows enough to test them."""
     _directions: Directions = COMING_FROM
     _rows: Indices | None = None
 
@@ -97,10 +100,10 @@ class Predictions:
     def of(cls, forecast: Forecast, units: Units) -> Self:
         """A forecast in these units, "coming from"."""
         layout = record_from(Layout, {"units": units})
-        return cls._of(forecast, layout, COMING_FROM, None, None)
+        return cls.laid_out(forecast, layout, COMING_FROM, None, None)
 
     @classmethod
-    def _of(
+    def laid_out(
         cls,
         forecast: Forecast,
         layout: Layout,
@@ -108,12 +111,13 @@ class Predictions:
         index: "pd.Index[Any] | None",
         rows: Indices | None,
     ) -> Self:
+        """In this layout and convention, with the row of the forecast for each one of `index`."""
         phi, theta = _by_row(directions_out(forecast.angles, layout, directions), rows)
         arcs = forecast.arcs and Columns(*_by_row(sizes_out(forecast.arcs, layout), rows))
         valid_time = None if forecast.valid_time is None else _by_row(forecast.valid_time, rows)
         if index is None and forecast.time is not None:
             index = in_utc(forecast.time, "time")
-        return cls(phi, theta, arcs, valid_time, index, layout, forecast, directions, rows)
+        return cls(phi, theta, arcs, valid_time, index, layout, forecast, None, directions, rows)
 
     @property
     def angles(self) -> Columns:
@@ -210,6 +214,8 @@ class Predictions:
         columns |= {f"{angle}_arc": width for angle, width in arcs._asdict().items()}
         if self.valid_time is not None:
             columns["valid_time"] = in_utc(self.valid_time, "valid_time").array
+        if self.verified is not None:
+            columns["verified"] = self.verified
         if asked := asked_for(events=events).events:
             columns |= zip((event.name for event in asked), self.events(asked), strict=True)
         for kind, find, count in (("bin", self.bins, bins), ("member", self.members, members)):
@@ -270,7 +276,7 @@ def predict(
         raise InputError("These angles have no times; give a series, or predict from every row.")
     _require_the_predictors(model, given, how["partial"])
     if chooses_times and given.layout and (zone := given.layout.options.get("timezone")):
-        how |= {name: _in_zone(how.get(name), str(zone), name) for name in ("start", "at")}
+        how |= {name: in_zone(how.get(name), str(zone), name) for name in ("start", "at")}
     forecast: Forecast = model.predict(getattr(given.data, "x", given.data), **how)
     if given.layout is None:
         return forecast
@@ -279,13 +285,13 @@ def predict(
         labels = own.labels if "labels" in settings else model.labels
         forecast = replace(forecast, description=Described.of(labels, directions))
     index, rows = (None, None) if chooses_times else (given.index, given.rows)
-    return Predictions._of(forecast, _layout(model, given), directions, index, rows)
+    return Predictions.laid_out(forecast, layout_of(model, given), directions, index, rows)
 
 
 def residuals(model: Model, data: "Input", y: "Input | None", settings: Settings) -> Residuals:
     require_known(settings, DATA_SETTINGS)
     given = read(data, y, settings, "check", model)
-    data, layout, index = given.data, _layout(model, given), given.index
+    data, layout, index = given.data, layout_of(model, given), given.index
     if isinstance(data, Pairs):
         predicted, observed = np.array(model.respond(data.x)), np.array(data.y)
     elif (lead := model.options.lead) is None:
@@ -304,7 +310,7 @@ def residuals(model: Model, data: "Input", y: "Input | None", settings: Settings
     return Residuals(phi, theta, ours, theirs, index, layout)
 
 
-def _in_zone(times: Any, zone: str, field: str) -> Any:
+def in_zone(times: Any, zone: str, field: str) -> Any:
     """Times without an offset are in the data's zone. NumPy's are UTC, as everywhere."""
     if times is None or isinstance(times, np.ndarray | np.datetime64):
         return times
@@ -315,7 +321,7 @@ def _in_zone(times: Any, zone: str, field: str) -> Any:
         raise InputError(f"{field}: this is no clear time in {zone}; give it an offset.") from None
 
 
-def _layout(model: Model, given: Given) -> Layout:
+def layout_of(model: Model, given: Given) -> Layout:
     layout = given.layout or Layout()
     if given.layout and layout.signed is None and model.layout:
         return layout.model_copy(update={"signed": model.layout.signed})

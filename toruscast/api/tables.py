@@ -36,6 +36,14 @@ def data_frame(data: Data, units: Units) -> pd.DataFrame:
 
 def model_frame(model: Model, table: str) -> pd.DataFrame:
     _require_table(table, "estimates", "covariance", "validation")
+    if len(model.leads) > 1:
+        by_lead = {
+            lead: model_frame(model.at(lead), table)
+            for lead in model.leads
+            if table != "validation" or model.tested_at(lead)[1]
+        }
+        if by_lead:
+            return pd.concat(by_lead, names=["lead"])
     if table == "validation":
         return _held_out_errors(model)
     if table == "estimates" and isinstance(model, AnchoredModel):

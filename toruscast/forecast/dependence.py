@@ -11,7 +11,6 @@ from statistics import NormalDist
 from typing import Annotated, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field
 
 from toruscast.circular.angles import Floats, Indices

@@ -20,7 +20,6 @@ from toruscast.forecast.rings import (
 )
 
 
-
 def widen(error: Floats | float, log_factor: Floats) -> Floats:
     """Multiply tan(error/2) by a factor. Small errors scale with it, and none passes ±π."""
     widened: Floats = 2 * np.arctan(np.tan(error / 2) * np.exp(np.minimum(log_factor, 30)))

@@ -8,7 +8,8 @@ import numpy as np
 from toruscast.circular.angles import AngleName, Angles
 from toruscast.data.observations import Data, Series, Times
 from toruscast.errors import InputError
-from toruscast.evaluation.diagnostics.fitted import Fitted
+from toruscast.evaluation.diagnostics.fitted import Fitted, is_too_new
+from toruscast.evaluation.diagnostics.notes import TOO_NEW
 from toruscast.live import LatestForecast
 from toruscast.models.model import Model
 from toruscast.plots.comparison import Comparison
@@ -54,6 +55,8 @@ def plot(
             "A plot compares predictions with observations, and this model came without its "
             "data. Fit a model to data, and plot that one."
         )
+    if is_too_new(model):
+        raise InputError(f"{TOO_NEW.message} Refit once more observations have collected.")
     notation = Notation.of(model, labels, signed=signed)
     comparison = Comparison.of(model, Fitted.of(model, data), notation)
     if angle is not None:

@@ -13,7 +13,13 @@ from toruscast.plots.labels import Notation
 from toruscast.records import PerAngle
 from toruscast.reports.guidance import held_out_sources, uses
 from toruscast.reports.pages import Context, page_environment
-from toruscast.reports.summaries import estimates_table, held_out_table
+from toruscast.reports.summaries import (
+    estimates_table,
+    first_lead,
+    held_out_by_lead,
+    held_out_table,
+    on_network,
+)
 from toruscast.reports.verdict import model_verdict
 
 # In reading order, with the text that stands in for each picture.
@@ -55,7 +61,8 @@ def model_report(
         A self-contained HTML page, with errors in degrees.
     """
     notation = Notation.of(model, labels, signed=signed)
-    fitted = None if data is None else Fitted.of(model, data)
+    by_lead, model = held_out_by_lead(model, notation), first_lead(model)
+    fitted = Fitted.if_any(model, data)
     diagnostics = diagnostics or diagnose_fitted(model, fitted)
     extent, plots = None, {}
     if fitted:
@@ -70,6 +77,8 @@ def model_report(
     return template.render(
         model=model,
         context=context,
+        by_lead=by_lead,
+        network=on_network(model, notation),
         labels=notation.labels,
         notation=notation,
         held_out=held_out_table(model, notation),

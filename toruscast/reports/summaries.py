@@ -26,7 +26,7 @@ from toruscast.reports.guidance import (
     sources_table,
     uses,
 )
-from toruscast.reports.pages import degrees, number, percent
+from toruscast.reports.pages import degrees, listing, number, percent
 from toruscast.reports.tables import Summary, Table
 from toruscast.simulation import StudyResult
 from toruscast.simulation.placement import PlacementSummary
@@ -48,7 +48,10 @@ def model_summary(model: Model, *, signed: bool = False, neighbours: Iterable[st
         degrees; and of those errors beside each raw source of guidance.
     """
     notation, tables = Notation.of(model, signed=signed), []
-    title = f"{model.model}: {model.n:,} pairs, {model.options.loss} loss {number(model.loss, 5)}"
+    by_lead, model = held_out_by_lead(model, notation), first_lead(model)
+    title = f"{model.model}: {model.n:,} pairs, {model.options.loss} loss"
+    title += "" if model.loss is None else f" {number(model.loss, 5)}"
+    title += f", at the first lead of {duration(model.leads[0])}" if by_lead else ""
     if isinstance(model, MobiusModel):
         estimates = estimates_table(model, notation)
         cut = float(difference(model.branch_cut, 0)) if signed else model.branch_cut
@@ -61,8 +64,43 @@ def model_summary(model: Model, *, signed: bool = False, neighbours: Iterable[st
             if rule
         ]
         tables.append(Table(title, ["Angle", "Terms", "Uses"], rows))
-    tables += filter(None, (held_out_table(model, notation), held_out_sources(model, notation)))
-    return Summary(tables, uses(model, notation, neighbours))
+    held_out = by_lead or held_out_table(model, notation)
+    tables += filter(None, (held_out, held_out_sources(model, notation)))
+    return Summary(tables, [*on_network(model, notation), *uses(model, notation, neighbours)])
+
+
+def first_lead(model: Model) -> Model:
+    """Where leads share a fit, it has estimates only at each of them."""
+    return model.at(model.leads[0]) if model.leads else model
+
+
+def on_network(model: Model, notation: Notation) -> list[str]:
+    if not (isinstance(model, AnchoredModel) and model.pretrained):
+        return []
+    which = listing([getattr(notation.labels, angle) for angle in model.on_network])
+    weights, hemisphere = model.pretrained.weights, model.pretrained.hemisphere
+    where = "" if hemisphere == "unknown" else f", read for the {hemisphere}ern hemisphere"
+    return [f"For {which}, it builds on the pretrained weights {weights}{where}."]
+
+
+def held_out_by_lead(model: Model, notation: Notation) -> Table | None:
+    """Of a fit that several leads share."""
+    if not isinstance(model, AnchoredModel) or len(model.leads) < 2:
+        return None
+    rows = []
+    for band in model.bands:
+        cells = [" to ".join(dict.fromkeys(map(duration, (band.leads[0], band.leads[-1]))))]
+        for angle in model.forecasts:
+            error, plain = (
+                getattr(getattr(band.validation, name, None), angle, None)
+                for name in ("error", "persistence")
+            )
+            gain = None if error is None or plain is None else skill(error, plain)
+            cells += degrees(error), percent(gain, 1, signed=True)
+        rows.append(cells)
+    headings = [name for angle in model.forecasts for name in (notation.heading(angle), "Skill")]
+    note = "Skill is against persistence. A lead without figures is not yet tested at this station."
+    return Table("Mean absolute error on held-out rows, by lead", ["Lead", *headings], rows, note)
 
 
 def estimates_table(model: MobiusModel, notation: Notation) -> Table:
@@ -217,8 +255,8 @@ def backtest_events(result: BacktestResult, labels: PerAngle[str]) -> Table | No
     return Table(title, headings, rows, note) if rows else None
 
 
-def on_weights(*names: str | None) -> list[str]:
-    return [f"It builds on the pretrained weights {name}." for name in names if name]
+def on_weights(*names: str) -> list[str]:
+    return [f"It builds on the pretrained weights {name}." for name in names]
 
 
 def _scores(scores: Scores) -> list[str]:

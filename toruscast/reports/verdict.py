@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from toruscast.circular.angles import AngleName, to_degrees
 from toruscast.evaluation.diagnostics import Diagnostics
 from toruscast.forecast.scores import skill
+from toruscast.models.anchored import AnchoredModel
 from toruscast.models.cross_validation import Validation
 from toruscast.models.model import Model
 from toruscast.models.skill import Skill, SourceScores
@@ -261,7 +262,17 @@ def _rivals(angles: Sequence[_HeldOut]) -> str:
 
 
 def _untested(model: Model, warnings: Sequence[str]) -> Verdict:
-    given = model.loss is None
+    if isinstance(model, AnchoredModel) and model.pretrained:
+        return Verdict(
+            "fair",
+            "Not yet verified at this station",
+            findings=[
+                "The station has too few rows to hold any out, so it has no held-out errors."
+            ],
+            trust=["Its forecasts and arcs rest on what was learned at other stations.", *warnings],
+            advice="Use it with care, and refit as observations collect.",
+        )
+    given = model.loss is None and model.n == 0
     cause = "was made from given parameters" if given else "has too few rows to hold any out"
     return Verdict(
         "fair",

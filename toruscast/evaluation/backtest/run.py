@@ -76,6 +76,7 @@ def _outcome(plan: Plan, split: Split, verified: Verified) -> Outcome:
         mae=_means(phi, theta, "mae"),
         persistence_mae=_means(phi, theta, "reference_mae"),
     )
+    network = verified.model.pretrained if verified.model.model == "anchored" else None
     trace_rows = min(_TRACE_ROWS_A_PART, _TRACE_ROWS_IN_ALL // len(plan))
     return Outcome(
         lead=split.lead,
@@ -88,7 +89,7 @@ def _outcome(plan: Plan, split: Split, verified: Verified) -> Outcome:
             for source in verified.raw
         },
         events=[sums.tolist() for sums in verified.events],
-        pretrained=weights,
+        pretrained=network.weights if network else None,
         calm_rows=int(verified.calm.sum()),
         trace=fold_trace(verified, split.lead, None if plan.options.every_row else trace_rows),
     )

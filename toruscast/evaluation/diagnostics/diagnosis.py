@@ -3,10 +3,11 @@
 from toruscast.circular.angles import AngleName
 from toruscast.data.observations import Data, Pairs
 from toruscast.evaluation.diagnostics.coefficients import MobiusCoefficients, polar_coefficients
-from toruscast.evaluation.diagnostics.fitted import Fitted
+from toruscast.evaluation.diagnostics.fitted import Fitted, is_too_new
 from toruscast.evaluation.diagnostics.jump import Jump, jump
 from toruscast.evaluation.diagnostics.notes import (
     NO_DATA,
+    TOO_NEW,
     Note,
     cut_notes,
     edge_notes,
@@ -56,7 +57,7 @@ class Diagnostics(LargeRecord):
 
 def diagnose(model: Model, data: Data | None, *, progress: Progress = no_progress) -> Diagnostics:
     """Check a model on the data that it was fitted to, or with None on its parameters alone."""
-    fitted = None if data is None else Fitted.of(model, data, stage(progress, 0, 0.25))
+    fitted = Fitted.if_any(model, data, stage(progress, 0, 0.25))
     return diagnose_fitted(model, fitted, stage(progress, 0.25, 1))
 
 
@@ -65,7 +66,7 @@ def diagnose_fitted(
 ) -> Diagnostics:
     pairs = fitted.pairs if fitted else None
     residuals = _residuals(model, fitted, stage(progress, 0, 0.4)) if fitted else None
-    notes = [] if fitted else [NO_DATA]
+    notes = [] if fitted else [TOO_NEW if is_too_new(model) else NO_DATA]
     coefficients = checks = None
     if isinstance(model, MobiusModel):
         coefficients = polar_coefficients(model.parameters)

@@ -8,7 +8,7 @@ from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Mask
 from toruscast.data.observations import Data, Pairs
 from toruscast.features.past import HISTORY
 from toruscast.models.model import Model
-from toruscast.models.training import Training, prepare
+from toruscast.models.training import MIN_PAIRS, Training, prepare
 from toruscast.progress import Progress, no_progress
 
 _CHUNK = 50_000
@@ -28,6 +28,13 @@ class Fitted(NamedTuple):
         return self.predicted.having([angle]) & self.pairs.y.having([angle])
 
     @classmethod
+    def if_any(
+        cls, model: Model, data: Data | None, progress: Progress = no_progress
+    ) -> Self | None:
+        """None without data, and for a station too new to have pairs."""
+        return None if data is None or is_too_new(model) else cls.of(model, data, progress)
+
+    @classmethod
     def of(cls, model: Model, data: Data, progress: Progress = no_progress) -> Self:
         """Predict in chunks, so that decades of rows report progress and can be cancelled."""
         training = prepare(data, model.options)
@@ -38,6 +45,10 @@ class Fitted(NamedTuple):
             progress(first / len(training.pairs))
             chunks.append(model.fitted(_chunk(training, first)))
         return cls(training.pairs, Angles(*np.hstack(chunks)))
+
+
+def is_too_new(model: Model) -> bool:
+    return model.model == "anchored" and model.n < MIN_PAIRS
 
 
 def _chunk(training: Training, first: int) -> Training:

@@ -33,6 +33,10 @@ class Note(Record):
     """What was found and what it means, for people."""
 
 
+TOO_NEW = Note(
+    code="no_data",
+    message="The station has too few pairs so far, so there are no residuals to check or to plot.",
+)
 NO_DATA = Note(
     code="no_data",
     message="This model came without its data, so there are no residuals to check or to plot.",
