@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
+from toruscast.circular.angles import AngleName
 from toruscast.records import Record
 from toruscast_service.console import outlook
 from toruscast_service.console.conditions import TONES, Condition, conditions_of
@@ -51,6 +52,9 @@ class _Row(NamedTuple):
         titles = (each.title for each in self.conditions)
         text = " ".join([self.status.name, self.status.dataset_name or "", *titles]).casefold()
         return all(word in text for word in words)
+
+    def observed(self, now: datetime) -> dict[AngleName, outlook.Observed | None]:
+        return outlook.observed(self.status, now)
 
     def coming(self, now: datetime) -> list[outlook.Entry]:
         if not self.status.forecast:

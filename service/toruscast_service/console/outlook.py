@@ -1,4 +1,4 @@
-"""The part of a forecast that still lies ahead, time by time."""
+"""A station's directions: as last observed, and at each time that still lies ahead."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName
 from toruscast_service.forecasters.forecast_schemas import ForecastView
+from toruscast_service.forecasters.status import Status
 from toruscast_service.schemas.outputs import Fields, to_json
 
 
@@ -15,6 +16,31 @@ class Entry(NamedTuple):
     time: datetime
     directions: dict[AngleName, float]
     arcs: dict[AngleName, float | None]
+
+
+class Observed(NamedTuple):
+    time: datetime
+    degrees: float
+    stale: bool
+
+
+def observed(status: Status, now: datetime) -> dict[AngleName, Observed | None]:
+    """For each direction that is measured or forecast. One sensor may have outlasted the other."""
+    times = dict.fromkeys(ANGLE_NAMES, status.observed_at)
+    if forecast := status.forecast:
+        if forecast["from_runs_alone"]:
+            heard = [name for name in ANGLE_NAMES if name not in forecast["from_runs_alone"]]
+            times |= dict.fromkeys(heard, datetime.fromisoformat(forecast["observed_at"]))
+        if alone := forecast["survivor"]:
+            times[alone["angle"]] = datetime.fromisoformat(alone["observed_at"])
+    found: dict[AngleName, Observed | None] = {}
+    for name, time in times.items():
+        degrees = getattr(status.observed, name, None)
+        if time and degrees is not None:
+            found[name] = Observed(time, degrees, now - time > status.stale_after)
+        elif name in status.directions:
+            found[name] = None
+    return found
 
 
 def view_of(answer: Fields) -> ForecastView:

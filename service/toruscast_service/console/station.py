@@ -10,7 +10,6 @@ from toruscast.circular.angles import AngleName
 from toruscast.errors import InputError
 from toruscast.evaluation.backtest import BacktestOptions
 from toruscast.models.options import ModelOptions
-from toruscast.plots.labels import duration
 from toruscast.records import Record
 from toruscast_service.console import outlook, scores
 from toruscast_service.console.conditions import conditions_of
@@ -22,7 +21,7 @@ from toruscast_service.forecasters import present_forecast
 from toruscast_service.forecasters import status as statuses
 from toruscast_service.forecasters import storage as forecasters
 from toruscast_service.forecasters.forecast_schemas import ForecastQuery
-from toruscast_service.forecasters.schemas import ForecasterView, Version
+from toruscast_service.forecasters.schemas import ForecasterView
 from toruscast_service.http.services import Services, Using
 from toruscast_service.jobs import storage as jobs
 from toruscast_service.jobs.schemas import BacktestRequest, JobSummary
@@ -71,6 +70,7 @@ async def station_page(
         conditions=conditions_of(status, now),
         forecaster=forecaster,
         dataset=dataset,
+        observed=outlook.observed(status, now),
         forecast=forecast,
         coming=coming,
         highlights=outlook.highlights(coming, now, _HOURS_AHEAD),
@@ -81,7 +81,6 @@ async def station_page(
         issued_scores=scores.of_issued(status.scores),
         held_out_scores=scores.of_held_out(live) if live else {},
         rests_on_hindcast=bool(live and any(fit.upper_bound for fit in live.fits)),
-        reports={each.version: _reports(each) for each in forecaster.versions},
         refit=next((job for job in refits if not job.ended), None),
         backtest=_backtest_request(forecaster, dataset),
         backtests=await _summaries(services, await jobs.backtests_of(services.store, dataset.id)),
@@ -116,15 +115,6 @@ async def _summaries(services: Services, job_ids: list[str]) -> list[JobSummary]
         except NotFoundError:
             continue
     return found
-
-
-def _reports(version: Version) -> dict[str, str]:
-    """The link to each of a version's models, by its text."""
-    leads = {fit.model_id: fit.lead for fit in version.fits}
-    return {
-        duration(lead) if len(leads) > 1 else "Report": f"/v1/models/{model_id}/report"
-        for model_id, lead in leads.items()
-    }
 
 
 def _backtest_request(forecaster: ForecasterView, dataset: Dataset) -> dict[str, Any]:

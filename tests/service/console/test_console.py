@@ -16,7 +16,7 @@ DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 MARKUP = "<img src=x onerror=alert(1)>"
 at_both_widths = pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 
-expect.set_options(timeout=PATIENCE_SECONDS * 1000)
+expect.set_options(timeout=PATIENCE_SECONDS * 500)
 
 
 @pytest.fixture(scope="module")
@@ -152,8 +152,8 @@ def test_the_fleet_puts_trouble_first_and_says_why(visit, buoy, troubled, viewpo
         row = page.locator(f"#{buoy.name}")
         assert MARKUP in row.inner_text()
         wind = row.get_by_role("row").filter(has_text="Wind")
-        assert f"from {round(FEED['theta'][-1]) % 360:03}°" in wind.inner_text()
-        assert f"from {round(buoy.get('/forecast')['theta'][1]) % 360:03}°" in wind.inner_text()
+        assert f" {round(FEED['theta'][-1]) % 360:03}°" in wind.inner_text()
+        assert f" {round(buoy.get('/forecast')['theta'][1]) % 360:03}°" in wind.inner_text()
         assert not scrolls_sideways(page)
 
         page.get_by_role("searchbox").press_sequentially("out of")
@@ -185,17 +185,19 @@ def test_a_station_that_loses_to_persistence_is_flagged(visit, http):
 
 @at_both_widths
 def test_a_station_shows_what_the_api_answers(visit, http, buoy, viewport):
-    event = '{"theta": [200, 300]}'
+    event = '[{"theta": [200, 300]}]'
     chance = buoy.get("/forecast", events=event)["events"][0][-1]
     score = buoy.get("/verification")["leads"][1]["scores"]["theta"]
     with visit(READ, viewport) as page:
         page.goto(f"/stations/{buoy.name}")
         eventually(lambda: page.locator("picture img").count() and broken_images(page) == [])
         page.get_by_role("combobox", name="Direction").select_option(label="Wind")
-        page.get_by_label("From, °").fill("200")
+        page.get_by_label("From (°)").fill("200")
         page.get_by_label("Clockwise to").fill("300")
         page.keyboard.press("Enter")
-        expect(page.locator(".chances li").last).to_contain_text(f"{chance:.0%}")
+        expect(page.locator(".chances li").last).to_contain_text(
+            f"{min(max(chance, 0.01), 0.99):.0%}"
+        )
 
         record = page.get_by_role("table", name="Wind").first.get_by_role("row").last
         lead, scored, error, *_ = record.locator("th, td").all_inner_texts()
@@ -249,7 +251,7 @@ def test_a_page_renews_itself_in_place_and_through_an_outage(visit, stack, buoy)
     with visit(viewport=PHONE, refusals=True) as page:
         page.clock.install(time=datetime.now(UTC))
         page.goto(f"/stations/{buoy.name}#_chance")
-        page.get_by_label("From, °").fill("123")
+        page.get_by_label("From (°)").fill("123")
         as_of = page.locator("#_as-of time")
         before, scrolled = as_of.get_attribute("datetime"), page.evaluate("scrollY")
         page.clock.fast_forward(31_000)
@@ -267,8 +269,8 @@ def test_a_page_renews_itself_in_place_and_through_an_outage(visit, stack, buoy)
             expect(other.get_by_role("heading")).to_have_text("The service cannot answer")
         expect(other.get_by_role("searchbox")).to_be_visible()
         expect(page.locator("#_outage")).to_be_empty()
-        expect(page.get_by_label("From, °")).to_be_focused()
-        expect(page.get_by_label("From, °")).to_have_value("123")
+        expect(page.get_by_label("From (°)")).to_be_focused()
+        expect(page.get_by_label("From (°)")).to_have_value("123")
 
 
 def test_a_refusal_is_a_page_for_a_browser(visit, http):
