@@ -43,6 +43,7 @@ _COLUMNS = (
     Field("phi", "Wave direction"),
     Field("theta", "Wind direction"),
     Field("time", "Time"),
+    Field("valid", "Valid time"),
     Field("wind_u", "Eastward wind"),
     Field("wind_v", "Northward wind"),
     Field("wind_speed", "Wind speed"),
@@ -67,7 +68,7 @@ _FIELDS = (
     Field("latitude", "Latitude", "Degrees north"),
     Field("longitude", "Longitude", "Degrees east"),
     Field("covariates", "Further columns to keep", "With commas between"),
-    Field("issued", "Issue time", "A time, or its column"),
+    Field("issued", "Issue time", "Its column, or a time such as 2025-01-31T06:00Z"),
     Field("lead", "Leads", "Their column, or hours such as 12,24,36"),
     Field(
         "delay",
@@ -75,10 +76,12 @@ _FIELDS = (
         choices={f"PT{hours}H": f"{hours} hours" for hours in (2, 3, 4, 5, 6, 8, 12)},
         blank="12 hours, or on arrival",
     ),
-    Field("hindcast", "Kind", choices={"true": "A hindcast or reanalysis"}, blank="Forecasts"),
+    Field(
+        "hindcast", "Kind of runs", choices={"true": "A hindcast or reanalysis"}, blank="Forecasts"
+    ),
     Field("model", "Weather model", "In a file of several"),
 )
-_TITLES = {each.name: each.title for each in _FIELDS} | {"valid": "Valid time"}
+_TITLES = {each.name: each.title for each in _FIELDS}
 _REASONS: dict[Reason, str] = {
     "missing": "with an empty value",
     "filler": "with a filler such as 999",
@@ -125,6 +128,17 @@ class Reading:
         return timedelta(seconds=seconds) if seconds else None
 
     @property
+    def step_hours(self) -> int:
+        """The spacing of leads at which these observations can check a forecast."""
+        return max(round(self.step / timedelta(hours=1)), 1) if self.step else 1
+
+    @property
+    def offered(self) -> list[str]:
+        """The options that are worth a look, though they need no answer."""
+        notes = " ".join(self.quality.notes) if self.quality else ""
+        return ["delay", *re.findall(_OPTION_TO_SET, notes)]
+
+    @property
     def notes(self) -> list[str]:
         return [_plain(note) for note in self.quality.notes] if self.quality else []
 
@@ -156,8 +170,10 @@ def _read(
 def _fields(options: ReadOptions | GuidanceOptions, found: Mapping[str, list[str]]) -> list[Field]:
     """Those that these options have, with their values and with the choices that were found."""
     given, fields = options.model_dump(mode="json", exclude_defaults=True), []
+    known = set(type(options).model_fields)
+    known -= {"time"} if "valid" in known else set()  # For runs the two say the same.
     for field in _FIELDS:
-        if field.name in type(options).model_fields:
+        if field.name in known:
             value = "true" if given.get(field.name) is True else str(given.get(field.name, ""))
             choices = field.choices or {each: each for each in found.get(field.name, ())}
             if choices and value not in (*choices, ""):
@@ -168,6 +184,6 @@ def _fields(options: ReadOptions | GuidanceOptions, found: Mapping[str, list[str
 
 def _plain(message: str) -> str:
     """A reader's message, with the options called as the form calls them."""
-    text = re.sub(r"^\w+: ", "", message)
+    text = re.sub(r"^\w+: | The columns found are .*", "", message)
     text = re.sub(_OPTION_TO_SET, lambda found: f"“{_TITLES[found[0]]}”", text)
     return re.sub(r"^(no|several|these|this|the|there)\b", lambda word: word[0].title(), text)

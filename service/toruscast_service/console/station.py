@@ -20,7 +20,7 @@ from toruscast_service.errors import NotFoundError
 from toruscast_service.forecasters import present_forecast
 from toruscast_service.forecasters import status as statuses
 from toruscast_service.forecasters import storage as forecasters
-from toruscast_service.forecasters.forecast_schemas import ForecastQuery
+from toruscast_service.forecasters.forecast_schemas import ForecastRequest
 from toruscast_service.forecasters.schemas import ForecasterView
 from toruscast_service.http.services import Services, Using
 from toruscast_service.jobs import storage as jobs
@@ -61,7 +61,10 @@ async def station_page(
     dataset = await DATASETS.get(services.store, forecaster.dataset)
     live = next((each for each in forecaster.versions if each.version == forecaster.version), None)
     forecast = outlook.view_of(status.forecast) if status.forecast else None
-    coming = outlook.coming(forecast, now) if forecast else []
+    # A forecast whose times have all passed, as from an old file, is shown whole and marked so.
+    has_passed = bool(status.forecast and outlook.reach(status.forecast) <= now)
+    since = forecast.issued_at if forecast and has_passed else now
+    coming = outlook.coming(forecast, since) if forecast else []
     refits = await _summaries(services, [forecaster.refit_job] if forecaster.refit_job else [])
     return page(
         "station.html",
@@ -72,12 +75,13 @@ async def station_page(
         dataset=dataset,
         observed=outlook.observed(status, now),
         forecast=forecast,
+        has_passed=has_passed,
         coming=coming,
-        highlights=outlook.highlights(coming, now, _HOURS_AHEAD),
+        highlights=outlook.highlights(coming, since, _HOURS_AHEAD),
         # The picture marks the present, so it is drawn again every five minutes.
         picture_stamp=f"{status.version}-{dataset.revision}-{now.timestamp() // 300:.0f}",
         sector=sector,
-        chances=await _chances(services, name, sector, now) if coming else None,
+        chances=await _chances(services, name, sector, since) if coming else None,
         issued_scores=scores.of_issued(status.scores),
         held_out_scores=scores.of_held_out(live) if live else {},
         rests_on_hindcast=bool(live and any(fit.upper_bound for fit in live.fits)),
@@ -88,13 +92,13 @@ async def station_page(
 
 
 async def _chances(
-    services: Services, name: str, sector: SectorQuery, now: datetime
+    services: Services, name: str, sector: SectorQuery, since: datetime
 ) -> _Chances | None:
     if sector.direction is None or sector.start is None or sector.end is None:
         return None
     try:
         asked = {"events": [{sector.direction: [sector.start, sector.end]}]}
-        query = parse(ForecastQuery, to_json(asked))
+        query = parse(ForecastRequest, to_json(asked))
         prepared = await services.cache.get(present_forecast.prepare, name, query)
     except InputError as refusal:
         return _Chances({}, str(refusal))
@@ -103,7 +107,7 @@ async def _chances(
     track = alone if alone and alone.angle == sector.direction else forecast
     (probabilities,) = track.events or ([None] * len(track.valid_time),)
     by_time = zip(track.valid_time, probabilities, strict=True)
-    return _Chances({time: each for time, each in by_time if time > now and each is not None})
+    return _Chances({time: each for time, each in by_time if time > since and each is not None})
 
 
 async def _summaries(services: Services, job_ids: list[str]) -> list[JobSummary]:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from toruscast_service.forecasters import notes
 
+_YEAR = timedelta(days=365.25)
 _POINTS = "N NNE NE ENE E ESE SE SSE S SSW SW WSW W WNW NW NNW".split()  # noqa: SIM905
 
 
@@ -20,6 +21,8 @@ def weekday_time(time: datetime) -> str:
 
 def rough(span: timedelta) -> str:
     """Such as "31 hours": in whole minutes, and from an hour on in whole hours."""
+    if span > 2 * _YEAR:
+        return counted(round(span / _YEAR), "year")
     step = 60 if span < timedelta(hours=1) else 3600
     return notes.span(step * max(round(span.total_seconds() / step), 1))
 

@@ -24,6 +24,7 @@ function preview(form, options = {}) {
     .then((html) => {
       if (previews.get(form) !== shown) return;
       update(reading, readingIn(parsed(html)));
+      reading.ariaBusy = null;
       if (form === observations) suggestName(reading.dataset.station);
     })
     .catch((error) => {
@@ -75,14 +76,18 @@ function isSettled(form) {
 async function store() {
   const { station, source, hours, schedule } = Object.fromEntries(new FormData(settings));
   say("Storing the observations…");
-  const created = await write("POST", "/v1/datasets/upload", new FormData(observations));
+  const { station: named, stepHours } = readingIn(observations).dataset;
+  const files = new FormData(observations);
+  if (!named) files.set("name", station);
+  const created = await write("POST", "/v1/datasets/upload", files);
   const dataset = (await created.json()).id;
   try {
     if (source) {
       say("Storing the runs…");
       await write("POST", `/v1/datasets/${dataset}/guidance/${source}/upload`, new FormData(runs));
     }
-    const leads = Array.from({ length: hours }, (_, hour) => `PT${hour + 1}H`);
+    const length = Math.max(Math.floor(hours / stepHours), 1);
+    const leads = Array.from({ length }, (_, index) => `PT${(index + 1) * stepHours}H`);
     await write("PUT", `/v1/forecasters/${station}`, JSON.stringify({ dataset, leads, schedule }), {
       "Content-Type": "application/json",
       "If-None-Match": "*",
@@ -111,6 +116,7 @@ settings.addEventListener("submit", async (event) => {
 });
 
 async function chooseExample() {
+  readingIn(observations).textContent = "Generating…";
   const example = await (await fetch(address("/add/example"))).json();
   for (const [kind, form] of Object.entries({ observations, runs })) {
     const { name, content, options } = example[kind];
@@ -123,5 +129,6 @@ async function chooseExample() {
 }
 
 if (main.querySelector("[data-example]")) {
-  previews.set(settings, chooseExample().catch(() => say("", "Cannot fetch the example; reload this page.")));
+  const failed = () => (readingIn(observations).textContent = "That failed; reload this page.");
+  previews.set(settings, chooseExample().catch(failed));
 }

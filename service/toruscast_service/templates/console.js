@@ -3,13 +3,12 @@
 
 const RETRY_SECONDS = 3;
 const PATIENCE_SECONDS = 20;
+const KEPT_ATTRIBUTES = ["open", "aria-busy"];
 const main = document.getElementById("_main");
 
 // From the origin, since `fetch` refuses an address that has a user name in it.
 const address = (path) => new URL(path, location.origin);
 const parsed = (html) => new DOMParser().parseFromString(html, "text/html");
-
-// ---- Refreshing
 
 /** Make `old` look like `fresh`. Nodes are kept, and with them focus, scroll and typed text. */
 function morph(old, fresh) {
@@ -19,7 +18,7 @@ function morph(old, fresh) {
   }
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === old.getAttribute(name)) continue;
+    if (KEPT_ATTRIBUTES.includes(name) || value === old.getAttribute(name)) continue;
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
@@ -90,7 +89,9 @@ document.addEventListener("visibilitychange", () => {
 
 // A form that only asks a question is answered in place.
 function ask(form) {
-  history.replaceState(null, "", address(`${location.pathname}?${new URLSearchParams(new FormData(form))}`));
+  const url = new URL(document.URL);
+  url.search = new URLSearchParams(new FormData(form));
+  history.replaceState(null, "", url);
   refresh();
 }
 
@@ -106,8 +107,6 @@ main.addEventListener("input", ({ target }) => {
   clearTimeout(typing);
   typing = setTimeout(ask, 200, target.form);
 });
-
-// ---- Writing
 
 let writeKey = null;
 
@@ -160,22 +159,43 @@ function tell(text, { failed = false } = {}) {
   if (text) fading = setTimeout(tell, failed ? 30000 : 6000, "");
 }
 
-main.addEventListener("click", async ({ target }) => {
-  const button = target.closest("button[data-method]");
-  if (!button || button.ariaBusy) return;
-  const { method, path, body, question, done, then } = button.dataset;
-  if (question && !confirm(question)) return;
+/** Do what a button stands for, once at a time, and tell how it went. */
+async function act(button, work) {
+  if (button.ariaBusy) return;
   button.ariaBusy = "true";
   try {
-    await write(method, path, body, body && { "Content-Type": "application/json" });
-    if (then) return location.assign(then);
-    await refresh();
-    tell(done);
+    tell(await work());
   } catch (error) {
     tell(error.message, { failed: true });
   } finally {
     button.ariaBusy = null;
   }
+}
+
+main.addEventListener("click", ({ target }) => {
+  const button = target.closest("button[data-method]");
+  if (!button) return;
+  const { method, path, body, question, done, then } = button.dataset;
+  if (question && !confirm(question)) return;
+  act(button, async () => {
+    await write(method, path, body, body && { "Content-Type": "application/json" });
+    if (then) location.assign(then);
+    else await refresh();
+    return done;
+  });
+});
+
+main.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches("[data-appends]")) return;
+  event.preventDefault();
+  act(event.submitter, async () => {
+    const response = await write("POST", form.getAttribute("action"), new FormData(form));
+    const { added, changed, unchanged } = await response.json();
+    form.reset();
+    await refresh();
+    return `Rows added: ${added}. Changed: ${changed}. Already known: ${unchanged}.`;
+  });
 });
 
 // A link to /#name means that station, even if its row is on another page.

@@ -16,7 +16,7 @@ DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 800}
 MARKUP = "<img src=x onerror=alert(1)>"
 at_both_widths = pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
 
-expect.set_options(timeout=PATIENCE_SECONDS * 500)
+expect.set_options(timeout=PATIENCE_SECONDS * 1000)
 
 
 @pytest.fixture(scope="module")
@@ -62,18 +62,18 @@ def press(page, name):
     page.get_by_role("button", name=name).click()
 
 
-def choose_file(page, text, name="pier.csv"):
-    file = {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
-    page.get_by_label("Files of observations").set_input_files(file)
+def choose_file(page, text, label="Files of observations"):
+    file = {"name": "pier.csv", "mimeType": "text/csv", "buffer": text.encode()}
+    page.get_by_label(label).set_input_files(file)
 
 
 def test_an_empty_service_offers_an_example_that_ends_in_a_forecast(visit, http):
     with visit() as page:
         page.goto("/")
         page.get_by_role("link", name="Try a generated example").click()
-        expect(page.get_by_text("What was read")).to_have_count(2)
+        expect(page.get_by_role("heading", name="What was read")).to_have_count(2)
         assert ok(http.get("/v1/datasets"))["items"] == []
-        page.get_by_label("Forecast each hour for").select_option("12")
+        page.get_by_label("Forecast ahead for").select_option("12")
         press(page, "Add the station")
         expect(page.get_by_role("heading", level=1)).to_have_text("generated-example Live")
         expect(page.locator("#_notes")).to_contain_text("generated-model run")
@@ -98,7 +98,7 @@ def test_what_a_file_leaves_open_is_asked_before_anything_is_stored(visit, http,
         page.locator("#_observations [name=station]").select_option(MARKUP)
         expect(page.locator("#_observations")).to_contain_text("wind_direction")
         page.get_by_label("Station's name").fill(buoy.name)
-        page.get_by_label("Forecast each hour for").select_option("12")
+        page.get_by_label("Forecast ahead for").select_option("12")
         press(page, "Add the station")
         expect(page.get_by_label("The wind direction says")).to_be_focused()
         page.get_by_label("The wind direction says").select_option("to")
@@ -210,6 +210,24 @@ def test_a_station_shows_what_the_api_answers(visit, http, buoy, viewport):
             )
 
 
+def test_a_forecast_whose_times_have_passed_is_marked_so(visit, troubled):
+    with visit(READ) as page:
+        page.goto(f"/stations/{troubled['Out of date'].name}")
+        assert "whose times have passed" in page.inner_text("#_ahead")
+        assert "The hours ahead" not in page.inner_text("main")
+
+
+def test_every_page_warns_when_memory_runs_short(stack, buoy):
+    with stack.redis() as redis:
+        limit = redis.config_get("maxmemory")["maxmemory"]
+        redis.config_set("maxmemory", int(redis.info("memory")["used_memory"] / 0.75))
+        try:
+            for path in ("/", f"/stations/{buoy.name}", "/add"):
+                assert eventually(lambda path=path: "To make room" in stack.http.get(path).text)
+        finally:
+            redis.config_set("maxmemory", limit)
+
+
 def test_a_station_is_steered_from_its_page(visit, http):
     station = Station(http, ended(0), leads=["PT6H"])
     with visit() as page:
@@ -221,6 +239,11 @@ def test_a_station_is_steered_from_its_page(visit, http):
         press(page, "Pause re-fits")
         expect(page.get_by_role("button", name="Resume re-fits")).to_be_focused()
         assert (station.get()["version"], station.get()["paused"]) == (1, True)
+
+        correction = f"time,wind_direction\n{station.get('/forecast')['observed_at']},123\n"
+        choose_file(page, correction, "Newer observations")
+        press(page, "Add")
+        expect(page.locator(".present")).to_contain_text("from 123° ESE")
 
         press(page, "Run a backtest")
         for report in ("Backtest report", "Report, version 2"):
