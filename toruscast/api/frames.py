@@ -129,7 +129,10 @@ def _read(
     options, names = read_options(settings), column_keys(frame)
     loaded = _load(frame, options, purpose)
     columns = {role: names[name] for role, name in angle_columns(loaded).items() if name in names}
-    if options.units is None and not all(states_units(frame, c) for c in columns.values()):
+    is_export = loaded.quality.export is not None
+    if not (options.units or is_export) and not all(
+        states_units(frame, c) for c in columns.values()
+    ):
         raise InputError('units: these angles state no unit; set units to "degrees" or "radians".')
     # Results take the range of the responses, which a model already knows.
     signed = like.layout.signed if like and like.layout else None
@@ -143,7 +146,7 @@ def _read(
     if isinstance(loaded.data, Pairs):
         index = frame.index if isinstance(frame, pd.DataFrame) else None
         return replace(_labelled(given, [columns.get(role) for role in RESPONSES]), index=index)
-    if not all(heading(0, str(column)).role for column in columns.values()):
+    if not is_export and not all(heading(0, str(column)).role for column in columns.values()):
         given = _labelled(given, [columns.get(angle, angle) for angle in ANGLE_NAMES])
     if (index := _row_index(frame, names.get(loaded.quality.columns["time"].name))) is None:
         return given

@@ -115,7 +115,7 @@ def span(seconds: float) -> str:
     """Such as "31 hours": in the largest unit of which there are a few."""
     units = (("day", 86400, 3), ("hour", 3600, 1), ("minute", 60, 1), ("second", 1, 0))
     unit, count = next(
-        (u, round(seconds / size, 1)) for u, size, few in units if seconds >= few * size
+        (u, round(float(seconds) / size, 1)) for u, size, few in units if seconds >= few * size
     )
     return (
         f"{count:,.{0 if count >= 10 else 1}f}".removesuffix(".0") + f" {unit}{'s' * (count != 1)}"
