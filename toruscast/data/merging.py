@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from toruscast.circular.angles import FULL_TURN, Angles, Floats, Mask, Units
+from toruscast.circular.angles import ANGLE_NAMES, FULL_TURN, Angles, Floats, Mask, Units
 from toruscast.data.guidance import Guidance, run_keys, split_run_keys
 from toruscast.data.limits import limit_covariates, limit_guidance
 from toruscast.data.observations import Series, Times
 from toruscast.errors import InputError
 from toruscast.records import Record
 
-# In radians. An answer rounds directions by less, so sending it back changes nothing.
+# An answer rounds directions by less, so sending it back changes nothing.
 _SAME_DIRECTION = 1e-12
 
 
@@ -119,9 +119,12 @@ def _overlay(old: Series, new: Series) -> tuple[Series, Mask]:
 
     told = ~known
     merged = []
-    columns = zip(_columns(old, names, units), _columns(new, names, units), strict=True)
-    for column, (before, sent) in enumerate(columns):
-        slack = _SAME_DIRECTION if column < len(old.angles) else 0
+    slacks = [
+        _SAME_DIRECTION * (name in units or name in ANGLE_NAMES) for name in (*ANGLE_NAMES, *names)
+    ]
+    for before, sent, slack in zip(
+        _columns(old, names, units), _columns(new, names, units), slacks, strict=True
+    ):
         differs = ~np.isnan(sent[known]) & ~(np.abs(sent[known] - before[update_at]) <= slack)
         told[known] |= differs
         after = before.copy()

@@ -109,9 +109,10 @@ def _name_inline_types(node: Any) -> None:
         members = node.get("anyOf", ())
         if len(members) > 1 and all("enum" in member for member in members):
             node |= {"type": "string", "enum": [c for m in node.pop("anyOf") for c in m["enum"]]}
-        for member in node.get("anyOf", ()):
-            if "title" in node and ("enum" in member or member.get("type") == "object"):
-                member.setdefault("title", node["title"])
+        given = [member for member in node.get("anyOf", ()) if member != {"type": "null"}]
+        inner = given[0].get("items", given[0]) if len(given) == 1 else {}
+        if "title" in node and ("enum" in inner or inner.get("type") == "object"):
+            inner.setdefault("title", node["title"])
         node = list(node.values())
     for part in node if isinstance(node, list) else ():
         _name_inline_types(part)

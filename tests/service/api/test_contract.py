@@ -32,8 +32,56 @@ def test_the_committed_contract_is_the_one_served(http):
 def test_each_example_works(http, ids, method, path, body):
     content = json.dumps(body).replace("DATASET_ID", ids["dataset_id"])
     response = http.request(method, path.format(**ids), content=content, headers=WAIT)
+    if path.startswith("/v1/webhooks"):
+        # A secret that worked would be copied, so the example has a placeholder.
+        assert problem(response).startswith("secret: ")
+        return
     assert response.is_success, response.text
     assert response.json().get("status", "succeeded") == "succeeded"
+
+
+def test_a_generated_client_would_have_plain_names_and_every_response():
+    """What openapi-python-client needs. It names a class by its title, and skips what it cannot."""
+    schemas = CONTRACT["components"]["schemas"]
+    titles = [schema.get("title", name) for name, schema in schemas.items()]
+    assert len(set(titles)) == len(titles)
+    assert [title for title in titles if not title.isalnum() or "NoneType" in title] == []
+    operations = [each for methods in CONTRACT["paths"].values() for each in methods.values()]
+    assert len({each["operationId"] for each in operations}) == len(operations)
+    for operation in operations:
+        for body in operation.get("requestBody", {}).get("content", {}).values():
+            assert "properties" not in body["schema"], operation["operationId"]
+        for response in operation["responses"].values():
+            understood = ("application/json", "application/octet-stream", "text/")
+            content = response.get("content", {})
+            first = next(
+                (each for kind, each in content.items() if kind.startswith(understood)), {}
+            )
+            assert not content or first.get("schema"), operation["operationId"]
+
+
+def test_a_problem_has_a_type_and_lists_each_fault(http):
+    def faults(response):
+        return response.json()["type"], [fault["field"] for fault in response.json()["errors"]]
+
+    def create(**body):
+        return http.post("/v1/datasets", json=body)
+
+    invalid = "urn:toruscast:problem:invalid-input"
+    many = examples.SERIES | {"units": "grad", "phi": [1, "x"], "a": 1, "b": 2}
+    fields = ["series.a", "series.b", "series.phi[1]", "series.units"]
+    assert (faults(create(series=many))[0], sorted(faults(create(series=many))[1])) == (
+        invalid,
+        fields,
+    )
+    run = examples.RUN | {"theta": [1, 2, 3, 400]}
+    refusal = create(series=examples.SERIES, guidance={"gfs": run})
+    assert faults(refusal) == (invalid, ["guidance.gfs.theta[3]"])
+    assert faults(http.get("/v1/jobs?limit=0&kind=x")) in [
+        (invalid, ["limit", "kind"]),
+        (invalid, ["kind", "limit"]),
+    ]
+    assert faults(http.get("/v1/jobs/x")) == ("urn:toruscast:problem:not-found", [])
 
 
 def test_unknown_routes_and_methods_are_problems_too(http):

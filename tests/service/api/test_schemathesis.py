@@ -5,8 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.service.requests import create_dataset, fit, ok, rows, runs, series
 from tests.service.stack import WAIT, serving
+
+pytestmark = pytest.mark.slow
 
 CONTRACT = Path(__file__).parents[3] / "openapi/openapi.json"
 CHECKS = (

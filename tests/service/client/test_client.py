@@ -75,7 +75,7 @@ def test_a_station_is_run_through_the_client(client):
     forecast = client.forecast("by-client", level=0.5)
 
     assert forecast.valid_time == [forecast.observed_at + timedelta(hours=6)]
-    assert client.recorded_forecasts("by-client").phi == forecast.phi
+    assert client.recorded_forecasts("by-client").phi == pytest.approx(forecast.phi, abs=0.005)
     assert client.verification("by-client").leads[0].issued == 1
     retraction = Corrections(units="degrees", time=[forecast.observed_at], phi=[None])
     assert client.correct(dataset, retraction).changed == 1

@@ -11,6 +11,8 @@ import pytest
 from tests.service.requests import LONG_STUDY, fit, ok, pairs, problem
 from tests.service.stack import PATIENCE_SECONDS, WAIT, eventually, frozen, serving
 
+pytestmark = pytest.mark.slow
+
 MB = 10**6
 ONE_ROW = {"units": "degrees", "x": {"phi": [10], "theta": [20]}}
 # So that the API takes 100 connections.

@@ -23,6 +23,7 @@ from toruscast.io.positions import Position
 from toruscast.io.tables.facts import stated_facts
 from toruscast.io.tables.flags import flags_of
 from toruscast.io.tables.headings import (
+    BARE_T_RANK,
     CLOCK,
     STANDARD_WIND_HEIGHT,
     FlagMeaning,
@@ -184,10 +185,10 @@ def _heading(position: int, name: str, variable: xr.Variable, runs: bool) -> Hea
     if runs and names[0] == "forecast_reference_time":
         return replace(column, role="issued", rank=-1)
     counts_time = " since " in units or variable.dtype.kind == "M"
-    if column.role in (None, *CLOCK) and counts_time and variable.dims == (name,):
-        return replace(column, role="time", rank=9)
-    if column.key in ("t", "ts") and variable.ndim > 1 and not counts_time:  # A temperature.
-        return replace(column, role=None)
+    is_axis = column.role in (None, *CLOCK) and variable.dims == (name,)
+    if counts_time and (is_axis or (column.role == "time" and column.rank >= BARE_T_RANK)):
+        # It is surely a time, though one with a usual name has the better claim.
+        return replace(column, role="time", rank=BARE_T_RANK - 0.5)
     if attributes.get("cf_role") == "timeseries_id":
         return replace(column, role="station", rank=-1)
     return replace(

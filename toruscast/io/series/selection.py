@@ -261,8 +261,8 @@ def _time_columns(headings: Sequence[Heading], request: Request) -> dict[str, He
     matches = {r: best_matches(headings, r) if r in present else [] for r in TIME_ROLES}
     has_day = bool(matches["date"] or matches["year"])
     if has_day:
-        # Beside a date, T is a temperature, and `valid` a flag.
-        matches["time"] = [c for c in matches["time"] if c.key not in ("t", "ts", "valid")]
+        # Beside a date, `valid` is a flag.
+        matches["time"] = [column for column in matches["time"] if column.key != "valid"]
     if len(stamps := matches["time"]) > 1:
         stamps = [column for column in stamps if not is_clock(column.example)] or stamps
         matches["time"] = [column for column in stamps if says_utc(column)] or stamps

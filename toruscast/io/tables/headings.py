@@ -100,6 +100,7 @@ CLOCK = ("hour", "minute", "second")
 TIME_ROLES = ("time", "date", *CALENDAR, *CLOCK)
 ANGLE_ROLES = ("phi", "theta", "direction", "x_phi", "x_theta", "y_phi", "y_theta")
 PEAK_RANK = 3
+BARE_T_RANK = _PATTERNS["time"].index("t|ts")
 STANDARD_WIND_HEIGHT = 10
 
 _BRACKETS = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]")
@@ -159,8 +160,7 @@ def _meaning(name: str) -> Meaning:
             break
     if len(words) > 1 and words[0] in ("local", "utc") and words[1] != "offset":
         remarks.append(words.pop(0))
-    # At a height, as in ERA5's t2m, T is no time.
-    key = "temperature" if height and words == ["t"] else "".join(words)
+    key = "".join(words)
     matches = ((role, rank) for role, rank, pattern in _ROLES if pattern.fullmatch(key))
     return Meaning(
         key, ", ".join(remarks), height[1] if height else None, *next(matches, (None, 0))
@@ -239,6 +239,7 @@ def in_context(headings: list[Heading]) -> list[Heading]:
     changes: dict[Heading, tuple[str | None, int]] = {}
     if "year" in roles or "hour" in roles:
         changes = {column: (role, 0) for column, role in _calendar_roles(headings, roles).items()}
+    changes |= dict.fromkeys(_temperatures(headings), (None, 0))
     waves = bool(roles & {"phi", "wave_height"})
     has_wind = "theta" in roles or "wind_u" in roles
     wind_wanted = "wind_speed" in roles and not has_wind
@@ -255,6 +256,15 @@ def in_context(headings: list[Heading]) -> list[Heading]:
     return [
         replace(c, role=changes[c][0], rank=changes[c][1]) if c in changes else c for c in headings
     ]
+
+
+def _temperatures(headings: Sequence[Heading]) -> list[Heading]:
+    """`T` is the time only as a last resort: not at a height, nor beside a date or a surer time."""
+    bare = [c for c in headings if (c.role, c.rank) == ("time", BARE_T_RANK)]
+    is_timed = bool(bare) and any(
+        c.role in ("date", "year") or (c.role == "time" and c.rank < BARE_T_RANK) for c in headings
+    )
+    return [column for column in bare if is_timed or column.height]
 
 
 def _calendar_roles(headings: Sequence[Heading], roles: set[str | None]) -> dict[Heading, str]:
