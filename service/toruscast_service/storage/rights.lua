@@ -4,7 +4,7 @@
 local SCRATCH = "toruscast:scratch"
 
 -- A full Redis lets a script go on once it has written. What is refused is then for us to decide.
-redis.call("DEL", SCRATCH)
+redis.pcall("DEL", SCRATCH)
 
 local function refused(...)
   local answer = redis.pcall(...)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.service.receiver import receiving
 from tests.service.requests import fit, pairs
 from tests.service.stack import TORUSCAST, connect, environment, eventually, free_port, run, running
 from toruscast_service.hosting.redis_binary import redis_server
@@ -56,6 +57,7 @@ def test_its_commands_make_a_working_service_that_passes_its_health_checks(tmp_p
 
     def local(text):
         """With variables at their defaults, and addresses on this machine's loopback."""
+        text = text.replace("${TORUSCAST_WEBHOOK_HOSTS:-}", "127.0.0.1")
         text = re.sub(r"\$\{\w+:-(.*)\}", r"\1", text.replace("${TORUSCAST_WRITE_KEYS:-}", KEY))
         text = text.replace("redis:6379", f"127.0.0.1:{redis_port}").replace("0.0.0.0", "127.0.0.1")
         return re.sub(r"\b8000\b", str(port), text)
@@ -83,4 +85,8 @@ def test_its_commands_make_a_working_service_that_passes_its_health_checks(tmp_p
         http = started.enter_context(connect(port, headers={"Authorization": f"Bearer {KEY}"}))
         eventually(lambda: http.get("/health/ready").status_code == 200)
         eventually(lambda: all(map(healthy, SERVICES)))
+        receiver = started.enter_context(receiving())
+        receiver.subscribe(http, "desk", "job.ended")
         assert fit(http, pairs=pairs())["n"] == 91
+        receiver.wait_for(1)
+    assert "default" in SERVICES["scheduler"]["networks"]

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from tests.service.fault_run import until_running
+from tests.service.receiver import receiving
 from tests.service.requests import LONG_STUDY, create_dataset, fit, ok, pairs, result
 from tests.service.stack import WAIT, eventually, free_port, frozen, has_ended, run, serving
 
@@ -71,24 +72,33 @@ def test_a_setting_out_of_range_is_refused_by_name(name, value):
     assert f"TORUSCAST_{name.upper()}" in refused.stderr
 
 
-def test_a_backup_restores_the_store_as_it_was_with_its_waiting_jobs(stack, tmp_path):
+@pytest.fixture
+def receiver():
+    with receiving() as started:
+        yield started
+
+
+def test_a_backup_restores_the_store_with_its_waiting_jobs_and_webhooks(stack, receiver, tmp_path):
     http, file = stack.http, tmp_path / "backup.rdb"
     dataset = create_dataset(http, pairs=pairs(seed=8))
     model = fit(http, dataset=dataset, model="mobius")
     paths = (f"/v1/datasets/{dataset}/observations", f"/v1/models/{model['model_id']}")
+    receiver.subscribe(http, "desk", "job.ended")
     with frozen(stack.child("quick")):
         waiting = http.post("/v1/fits", json={"dataset": dataset, "model": "mobius"})
         assert run("backup", file, "--data-dir", stack.folder / "data").returncode == 0
+        assert http.delete("/v1/webhooks/desk").status_code == 204
     later = create_dataset(http, pairs=pairs(seed=9))
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
 
     assert run("restore", file, "--data-dir", tmp_path / "data").returncode == 0
-    with serving(tmp_path) as restored:
+    with serving(tmp_path, webhook_hosts="127.0.0.1") as restored:
         for path in paths:
             assert ok(restored.http.get(path)) == ok(http.get(path))
         assert restored.http.get(f"/v1/datasets/{later}").status_code == 404
         resumed = result(restored.http.get(waiting.headers["Location"], headers=WAIT))
         assert resumed["parameters"] == model["parameters"]
+        eventually(lambda: ok(waiting, 202)["id"] in [e["data"]["id"] for e in receiver.events()])
 
     assert "holds a store" in run("restore", file, "--data-dir", tmp_path / "data").stderr
     assert "no `toruscast serve`" in run("backup", file, "--data-dir", tmp_path / "data").stderr

@@ -10,6 +10,8 @@ from tests.service.fault_run import until_running
 from tests.service.requests import create_dataset, fit, ok, pairs, problem, result, rows, series
 from tests.service.stack import WAIT, eventually, serving
 
+pytestmark = pytest.mark.slow
+
 ENDLESS_FIT = {"pairs": pairs(2000), "model": "mobius", "bootstrap": 10_000}
 SMALL_FIT = {"pairs": pairs(), "model": "mobius"}
 ROLES = ("api", "scheduler", "quick", "bulk")

@@ -11,6 +11,8 @@ import pytest
 from tests.service.requests import create_dataset, ok, pairs, problem, result
 from tests.service.stack import DURABLE, WAIT, outside_redis, serving
 
+pytestmark = pytest.mark.slow
+
 BYTES_PER_SECOND = 50_000
 # Some 170 kB in one chunk, since random angles hardly compress.
 PAIRS = pairs(5600)

@@ -3,13 +3,14 @@
 import asyncio
 import base64
 import os
+import time
 from unittest.mock import patch
 
 import pytest
 
 from tests.service.receiver import SECRET, accept, hang, receiving, refuse
 from tests.service.requests import LONG_STUDY, create_dataset, fit, ok, pairs, problem, series
-from tests.service.stack import WAIT, eventually, frozen, serving
+from tests.service.stack import TORUSCAST, WAIT, environment, eventually, frozen, running, serving
 from toruscast.records import Record
 from toruscast_service.errors import StorageFullError
 from toruscast_service.settings import Settings
@@ -256,6 +257,48 @@ def test_only_recent_deliveries_are_kept_and_a_delete_leaves_nothing(stack, http
     assert not stack.redis().keys("*outbox*") + stack.redis().keys("*listeners*")
 
 
+def test_a_receiver_that_asks_for_a_pause_gets_it(stack, http, receiver):
+    receiver.answer = lambda call: call.reply(429, Retry_After="600")
+    receiver.subscribe(http, "desk", "job.ended")
+    emit(stack)
+    first_failure(http, "desk")
+    receiver.answer = accept
+    with receiving() as other:
+        other.subscribe(http, "other", "job.ended")
+        for count in (1, 2):
+            emit(stack)
+            other.wait_for(count)
+    assert len(receiver.calls) == 1
+    ok(http.post("/v1/webhooks/desk/test"), 202)
+    receiver.wait_for(3, "job.ended")
+
+
+def test_an_event_is_given_up_after_a_week_and_can_still_be_sent(stack, http, receiver):
+    receiver.answer = refuse
+    receiver.subscribe(http, "desk", "job.ended")
+    with patch("time.time_ns", return_value=time.time_ns() - 8 * 86_400 * 10**9):
+        emit(stack)
+    delivery, view = first_failure(http, "desk"), ok(http.get("/v1/webhooks/desk"))
+    assert (delivery["status"], view["failed"], view["pending"]) == ("failed", 1, 0)
+    assert stack.metric("webhook_events_total", webhook="desk", status="failed") == 1
+
+    receiver.answer = accept
+    ok(http.post(f"/v1/webhooks/desk/deliveries/{delivery['id']}/resend"), 202)
+    assert receiver.wait_for(1) == [delivery["event"]]
+
+
+@pytest.mark.slow
+def test_two_schedulers_send_each_event_once(stack, http, receiver):
+    receiver.subscribe(http, "desk", "job.ended")
+    settings = environment(redis_url=stack.redis_url, webhook_hosts="127.0.0.1")
+    with running([TORUSCAST, "scheduler"], settings):
+        eventually(lambda: stack.metric("schedulers_alive") == 2)
+        emit(stack, 200)
+        eventually(lambda: ok(http.get("/v1/webhooks/desk"))["pending"] == 0)
+    assert len(receiver.calls) == len(receiver.events()) == 200
+
+
+@pytest.mark.slow
 def test_an_event_outlives_a_kill_of_its_sender_and_of_redis(stack, http, receiver):
     receiver.answer = hang
     receiver.subscribe(http, "desk", "job.ended")
