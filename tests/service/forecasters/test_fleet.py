@@ -2,8 +2,8 @@
 
 import asyncio
 import csv
-import os
 import io
+import os
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.service.forecasters.station import FEED, HELD_BACK, NOW, Station
-from tests.service.requests import create_dataset, ok, problem, rows, series, stamp
+from tests.service.forecasters.station import FEED, Station
+from tests.service.requests import create_dataset, ok, problem, rows, stamp
 from tests.service.stack import WAIT, eventually, frozen, serving
 from toruscast_service.forecasters import status
 from toruscast_service.settings import Settings
