@@ -97,7 +97,9 @@ def station_page(stack: Stack, number: int) -> None:
     get(stack, unescape(re.findall(r'<img[^>]*\ssrc="([^"]+)"', page)[0]))
 
 
-def fill(stack: Stack, pool: ProcessPoolExecutor, originals: list[Station], count: int) -> list[str]:
+def fill(
+    stack: Stack, pool: ProcessPoolExecutor, originals: list[Station], count: int
+) -> list[str]:
     """The id of each station's dataset."""
     sample = json.loads(as_body(originals[0].series.take(slice(48)), 0))
     stored = stack.redis().hget(DATASETS.key(create_dataset(stack.http, series=sample)), "record")
@@ -159,7 +161,9 @@ def measure(
         yield "The first round of appends after them", round_of("observations", row(ROWS_TO_COME))
         yield (
             "A round of runs",
-            round_of(f"guidance/{SOURCE}", lambda s: s.runs.take(s.runs.issued == s.runs.issued[-1])),
+            round_of(
+                f"guidance/{SOURCE}", lambda s: s.runs.take(s.runs.issued == s.runs.issued[-1])
+            ),
         )
         yield "A round of appends", round_of("observations", row(1))
         yield "A scrape, right after it", took(get, "/metrics")

@@ -70,17 +70,21 @@ def turned(angles: Angles, degrees: float) -> Angles:
     return Angles(*to_radians((np.degrees(angles) + degrees).round(6), "degrees"))
 
 
-def generate(leads: list[timedelta], days: int, end: datetime, seed: int) -> Station:
+def generate(
+    leads: list[timedelta], days: int, end: datetime, seed: int, *, guided: bool = True
+) -> Station:
     """A station with the forecast of each of its complete hours, by one fit to its last window."""
     weather = example_series(days, seed, end)
-    runs = example_guidance(weather, seed)
-    series = replace(weather, guidance={SOURCE: runs})
+    series = replace(weather, guidance={SOURCE: example_guidance(weather, seed)} if guided else {})
     models = fit_leads(series, FitOptions(start=end - WINDOW), leads)
     stored, records = series.take(slice(-ROWS_TO_COME)), []
     times = stored.time[stored.complete]
     for day in np.split(times, np.flatnonzero(np.diff(times.astype("M8[D]"))) + 1):
         since, until = day[0] - np.timedelta64(HISTORY, "s"), day[-1] + 1
-        known = {SOURCE: runs.take((runs.valid >= since) & (runs.known < until))}
+        known = {
+            name: runs.take((runs.valid >= since) & (runs.known < until))
+            for name, runs in series.guidance.items()
+        }
         recent = replace(stored.between(since, until), guidance=known)
         for time in day:
             forecast = issue(models, recent, IssueTime(time, ANGLE_NAMES), 0.9)
@@ -125,18 +129,17 @@ async def _store(store: Store, like: Dataset, name: str, station: Station) -> st
         dataset=dataset.id, leads=leads, schedule="P1D", stale_after="PT6H", window=WINDOW
     )
     forecaster = Forecaster(id=name, settings=settings, datasets=(dataset.id,))
-    size = recorded.BLOCK_ROWS // len(leads) * len(leads)
 
     async def create(transaction: Transaction) -> None:
         DATASETS.put(transaction, dataset, new_chunks=rows.chunks | run_chunks)
         FORECASTERS.put(transaction, forecaster)
-        for first in range(0, len(station.records), size):
-            block = station.records.take(slice(first, first + size))
-            recorded.put(transaction, record_key(name, dataset.id), block)
+        put_records(transaction, record_key(name, dataset.id), station.records)
 
     async def add_version(transaction: Transaction, data: Snapshot, own: dict[str, bytes]) -> None:
         task = RefitTask(forecaster=name, recipe=forecaster.recipe, dataset_revision=0, choices=0)
-        await versions.add(transaction, Job(task=task, lane="bulk", data=data), task, station.models, [])
+        await versions.add(
+            transaction, Job(task=task, lane="bulk", data=data), task, station.models, []
+        )
         chunks.release(transaction, own)
 
     async def hold(transaction: Transaction, own: dict[str, bytes]) -> None:
@@ -150,10 +153,18 @@ async def _store(store: Store, like: Dataset, name: str, station: Station) -> st
     return dataset.id
 
 
+def put_records(transaction: Transaction, key: str, records: ForecastRecords) -> None:
+    """In the blocks that appends would have made."""
+    leads = len(np.unique(records.leads))
+    size = recorded.BLOCK_ROWS // leads * leads
+    for first in range(0, len(records), size):
+        recorded.put(transaction, key, records.take(slice(first, first + size)))
+
+
 def _window_at(
     dataset: Dataset, series: Series, runs: Guidance, then: np.datetime64
 ) -> tuple[Snapshot, dict[str, bytes]]:
-    """What a re-fit read then. Its last chunks have since been rewritten, so it alone holds them."""
+    """What a re-fit read then. It alone holds the last chunks, which have been rewritten since."""
     end = as_datetime(then)
     data = dataset.data.between(end - WINDOW, end)
     source = dataset.guidance[SOURCE].issued_between(data.start, end)
