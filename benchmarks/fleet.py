@@ -131,6 +131,8 @@ def memory(stack: Stack, count: int) -> Iterator[Row]:
     processes = psutil.Process(stack.process.pid).children(recursive=True)
     resident = sum(process.memory_full_info().pss for process in processes)
     yield "All processes, Redis included", f"{resident / 1e6:,.0f} MB"
+    for role in ("redis", "api", "scheduler"):
+        yield f"… {role}", f"{stack.child(role).memory_full_info().pss / 1e6:,.0f} MB"
 
 
 def measure(
@@ -168,6 +170,7 @@ def measure(
         yield "A round of appends", round_of("observations", row(1))
         yield "A scrape, right after it", took(get, "/metrics")
         yield "The fleet page", took(get, "/")
+        yield "The largest users of memory", took(get, "/v1/memory")
         yield "All forecasts, in pages of 200", took(all_forecasts, count)
         yield "All forecasts, as CSV", took(get, "/v1/forecasts?format=csv")
         pages = [wall_time(partial(station_page, stack, n)) for n in range(min(count, 9))]

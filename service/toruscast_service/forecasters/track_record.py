@@ -186,7 +186,3 @@ async def running_scores(
 
 async def recent(reader: TrackedReader, name: str) -> TrackRecord:
     return await read(reader, name, span=PLOTTED_SPAN)
-
-
-async def has_recent_forecasts(reader: TrackedReader, name: str) -> bool:
-    return len((await recent(reader, name)).issued) > 0

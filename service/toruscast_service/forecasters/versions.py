@@ -15,7 +15,6 @@ from toruscast_service.jobs.tasks import RefitTask
 from toruscast_service.models.storage import MODELS, StoredModel
 from toruscast_service.schemas.inputs import neighbour_ids
 from toruscast_service.storage.collection import utc_now
-from toruscast_service.storage.connection import Store
 from toruscast_service.storage.transaction import Transaction
 
 
@@ -104,14 +103,6 @@ def _less_verified(fits: Sequence[LeadFit], rival: KeptVersion | None) -> list[s
         f"this does not replace version {rival.version}, which was verified. Append the missing "
         "observations, or lengthen `window`."
     ]
-
-
-async def objections_to(store: Store, model_id: str) -> tuple[str, ...]:
-    """Why the gate refused the version that this model is part of. Empty for any other model."""
-    name = (await MODELS.get(store, model_id)).forecaster
-    forecaster = await FORECASTERS.find(store, name) if name else None
-    version = forecaster.version_with(model_id) if forecaster else None
-    return version.reasons if version and not version.passed else ()
 
 
 async def pin(transaction: Transaction, name: str, number: int | None) -> None:

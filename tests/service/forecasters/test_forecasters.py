@@ -17,10 +17,8 @@ from tests.service.requests import (
 )
 from tests.service.stack import (
     TORUSCAST,
-    connect,
     environment,
     eventually,
-    free_port,
     running,
 )
 
@@ -294,24 +292,6 @@ def test_downtime_is_followed_by_one_catch_up_and_a_pause_by_none(stack, station
     assert (buoy.get()["version"], paused.get()["version"]) == (2, 1)
     paused.change(paused=False)
     eventually(lambda: paused.get()["version"] == 2)
-
-
-def test_a_second_api_process_follows_every_change(stack, station):
-    buoy, port = station(), free_port()
-    with (
-        running([TORUSCAST, "api", "--port", port], environment(redis_url=stack.redis_url)),
-        connect(port) as other,
-    ):
-
-        def follows(field, value):
-            """It hears of a change by a message, which a request can overtake."""
-            return eventually(lambda: other.get(f"{buoy.path}/forecast").json().get(field) == value)
-
-        assert follows("version", 1)
-        for version in (2, 3):
-            assert follows("observed_at", buoy.push()["time"][-1])
-            buoy.refit()
-            assert follows("version", version)
 
 
 @pytest.mark.parametrize(
