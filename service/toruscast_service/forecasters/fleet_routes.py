@@ -46,6 +46,9 @@ class Selection:
 
     pager: Paging
     name: NameFilter = None
+    forecaster: Annotated[
+        list[str] | None, Query(description="Only those with exactly one of these names.")
+    ] = None
     state: Annotated[
         list[StateFilter] | None, Query(description="Only those in any of these states.")
     ] = None
@@ -55,6 +58,7 @@ class Selection:
         store = self.pager.services.store
         names = await FORECASTERS.ids(store, after=self.pager.cursor)
         names = [name for name in names if name_matches(self.name, name)]
+        names = sorted({*names} & {*self.forecaster}) if self.forecaster else names
         if not self.state:
             return names
         found = await status.read(store, names, patience=None if "stale" in self.state else 0)

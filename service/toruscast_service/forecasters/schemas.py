@@ -115,9 +115,11 @@ class LeadFit(Record):
     model_id: str
     model: ModelName
     n: int
+    verified: bool = True
+    """False where the station has had too few rows to test the forecast at this lead."""
     error: PerAngle[float | None] | None
     """The held-out mean absolute error, in degrees. `null` for a direction that is not forecast,
-    and as a whole at a lead that is not yet verified."""
+    and as a whole where no rows could be held out."""
     persistence: PerAngle[float | None] | None
     """The error of "no change" on the same rows."""
     guidance: dict[str, PerAngle[SourceScores | None]] = Field(default_factory=dict)

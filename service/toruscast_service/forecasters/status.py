@@ -4,16 +4,18 @@ A status has two stored halves. Its `Standing` is written with the forecaster, a
 renewed by `upkeep`. Whatever outdates an outlook says so in `OUTDATED`, in the same transaction.
 """
 
+import logging
 import math
 import time
 from collections.abc import Sequence
 from functools import cached_property
 
 import orjson
+from redis import RedisError
 
 from toruscast.live import RunningScores
 from toruscast_service.datasets.storage import OUTDATED
-from toruscast_service.errors import ConflictError
+from toruscast_service.errors import BusyError, ConflictError
 from toruscast_service.forecasters import storage as forecasters
 from toruscast_service.forecasters import upkeep
 from toruscast_service.forecasters.forecast_response import PreparedForecast
@@ -23,6 +25,8 @@ from toruscast_service.forecasters.storage import FORECASTERS, OUTLOOKS, STANDIN
 from toruscast_service.schemas.outputs import Fields
 from toruscast_service.storage.connection import Store
 from toruscast_service.storage.transaction import Transaction
+
+log = logging.getLogger(__name__)
 
 
 class Status(Standing, Conditions):
@@ -95,16 +99,24 @@ async def read(
     for name, standing, outlook in zip(names, standings, outlooks, strict=True):
         behind = outlook is None or name in outdated
         if behind and time.monotonic() < deadline:
-            outlook, behind = await _afresh(store, offload or IN_PLACE, name), False
+            outlook, behind = await _afresh(store, offload or IN_PLACE, name)
         if standing := standing or await _standing_in_format_1(store, name):
             statuses.append(_status(name, standing, Outlook.decode(outlook), behind))
     return statuses
 
 
-async def _afresh(store: Store, runner: Runner, name: str) -> bytes | None:
-    """What a renewal would store. Its transaction is dropped."""
-    outlook = await store.retrying(lambda: upkeep.renew(Transaction(store), name, runner))
-    return outlook.encode() if outlook else None
+async def _afresh(store: Store, runner: Runner, name: str) -> tuple[bytes | None, bool]:
+    """What a renewal would store, and whether it is still behind. Its transaction is dropped."""
+    try:
+        outlook = await store.retrying(lambda: upkeep.renew(Transaction(store), name, runner))
+    except (RedisError, BusyError):
+        raise
+    except Exception:
+        # One station must not fail the list of all.
+        log.exception("A forecaster's status was not worked out", extra={"forecaster": name})
+        obstacle = "Its forecast could not be worked out; the service's log says why."
+        return Outlook(Conditions(obstacle=obstacle)).encode(), True
+    return outlook.encode() if outlook else None, False
 
 
 async def _standing_in_format_1(store: Store, name: str) -> bytes | None:

@@ -63,8 +63,9 @@ class KeptVersion(VersionFacts):
     models: tuple[str, ...] = ()
     forecasts: tuple[AngleName, ...] = ()
     longest_verified: timedelta | None = None
+    fully_verified: bool = True
     fits: tuple[LeadFit, ...] = ()
-    """Format 1 has these in place of the three fields above."""
+    """Format 1 has these in place of the fields above."""
 
     @property
     def model_ids(self) -> tuple[str, ...]:
@@ -81,7 +82,7 @@ class KeptVersion(VersionFacts):
 
     @property
     def verified_up_to(self) -> timedelta | None:
-        """The longest lead that has held-out errors."""
+        """The longest lead that was tested at the station."""
         return max((fit.lead for fit in self.fits if fit.error), default=self.longest_verified)
 
 

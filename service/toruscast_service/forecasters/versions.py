@@ -57,7 +57,8 @@ async def add(
         **dict(facts),
         models=tuple(each.id for each in stored),
         forecasts=tuple(name for name in ANGLE_NAMES if all(name in m.forecasts for m in models)),
-        longest_verified=max((fit.lead for fit in fits if fit.error), default=None),
+        longest_verified=max((fit.lead for fit in fits if fit.verified), default=None),
+        fully_verified=all(fit.verified for fit in fits),
     )
     only_pinned = old.pinned and version.passed and old.choices == task.choices
     new = old.changed(
@@ -75,14 +76,15 @@ async def add(
 
 
 def _fit_at(stored: StoredModel, lead: timedelta) -> LeadFit:
-    model = stored.model.at(lead)
-    held_out = model.validation
+    model = stored.model
+    pairs, held_out = model.tested_at(lead)
     return LeadFit.model_validate(
         {
             "lead": lead,
             "model_id": stored.id_at(lead),
             "model": model.model,
-            "n": model.n,
+            "n": pairs,
+            "verified": model.verified_leads[model.leads.index(lead)],
             "error": held_out and dict(held_out.error),
             "persistence": held_out and dict(held_out.persistence),
             "guidance": held_out.guidance if held_out else {},
@@ -93,13 +95,14 @@ def _fit_at(stored: StoredModel, lead: timedelta) -> LeadFit:
 
 def _less_verified(fits: Sequence[LeadFit], rival: KeptVersion | None) -> list[str]:
     """Untested forecasts are better than none, but never take the place of tested ones."""
-    untested = [fit.lead for fit in fits if fit.error is None]
-    if not (untested and rival and rival.verified_up_to):
+    untested = [fit.lead for fit in fits if not fit.verified]
+    if not (untested and rival and (reach := rival.verified_up_to)):
         return []
-    if untested[0] > rival.verified_up_to and len(untested) < len(fits):
+    # Where the window is too short for every lead, the last verified one wavers with each gap.
+    if untested[0] > (reach if rival.fully_verified else reach / 2) and len(untested) < len(fits):
         return []
     return [
-        f"The window has too few valid rows to verify the lead {iso_duration(untested[0])}, so "
+        f"The window has too few valid rows to verify a lead of {iso_duration(untested[0])}, so "
         f"this does not replace version {rival.version}, which was verified. Append the missing "
         "observations, or lengthen `window`."
     ]

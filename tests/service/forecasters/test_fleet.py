@@ -89,7 +89,7 @@ def test_the_clock_alone_renews_a_status(stack, station):
 
 def test_all_forecasts_are_listed_and_one_without_says_why(http, station):
     fresh, old, expired = station(FEED), station(), station(max_age="PT6H")
-    failing = station(rows(FEED, slice(1)))
+    failing = station(rows(FEED, slice(5)), model="mobius")
     items = listed(http, name="STATION-")
 
     alone = fresh.get("/forecast")
@@ -103,6 +103,7 @@ def test_all_forecasts_are_listed_and_one_without_says_why(http, station):
     in_radians = listed(http, name=fresh.name, units="radians")[fresh.name]
     assert in_radians["arcs"]["phi"] == pytest.approx(np.radians(alone["arcs"]["phi"]))
 
+    assert [*listed(http, forecaster=[old.name, "station-"])] == [old.name]
     assert listed(http, name="station-", state="stale").keys() == {old.name, expired.name}
     for route in ("/v1/forecasts", "/v1/forecasters"):
         query = {"name": "station-", "state": "live", "limit": 2}

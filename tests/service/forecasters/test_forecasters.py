@@ -156,8 +156,8 @@ def test_a_stuck_sensor_keeps_the_live_version_until_it_is_retracted(http, stati
 @pytest.mark.parametrize(
     ("history", "settings", "reason"),
     [
-        (rows(FEED, slice(5)), {}, "few rows"),
-        (rows(FEED, slice(40)), {}, "too few valid rows"),
+        (rows(FEED, slice(5)), {"model": "mobius"}, "few rows"),
+        (rows(FEED, slice(40)), {"model": "mobius"}, "too few valid rows"),
         (None, {"model": "mobius", "leads": ["PT1H"]}, "worse than"),
     ],
     ids=["no fit", "few rows", "worse than persistence"],
@@ -168,6 +168,33 @@ def test_a_first_version_that_fails_the_gate_gives_no_forecast(
     buoy = station(history, **settings)
     assert buoy.get()["version"] is None
     assert reason in problem(http.get(f"{buoy.path}/forecast"), 409)
+
+
+def test_a_new_station_is_live_at_once_but_never_displaces_a_verified_version(http, station):
+    new = station(rows(FEED, slice(24)))
+    assert new.get("/forecast")["unverified_leads"] == ["PT1H", "PT6H"]
+    assert [fit["verified"] for fit in new.get()["versions"][0]["fits"]] == [False, False]
+    new.append(rows(FEED, slice(24, new.sent)))
+    assert len(new.get("/forecasts")["theta"]) == 2
+    assert all(fit["verified"] for fit in new.refit()["fits"])
+
+    new.change(window="P1D")
+
+    assert "does not replace version 2" in new.await_refit()["reasons"][0]
+    assert (new.get()["state"], new.get("/forecast")["unverified_leads"]) == ("failing", [])
+
+
+def test_leads_share_one_stored_model_and_each_is_a_model_of_its_own(stack, station):
+    http, before = stack.http, set(stack.redis().keys("toruscast:model:*"))
+    fits = station().get()["versions"][0]["fits"]
+    assert len(set(stack.redis().keys("toruscast:model:*")) - before) == 1
+    for fit in fits:
+        path = f"/v1/models/{fit['model_id']}"
+        model = ok(http.get(path))
+        assert (model["model_id"], model["options"]["lead"]) == (fit["model_id"], fit["lead"])
+        assert ok(http.post("/v1/models/import", json=ok(http.get(f"{path}/export"))), 201)["n"]
+        assert ok(http.get(f"{path}/diagnostics"))["residuals"]
+    problem(http.get(f"{path}0"), 404)
 
 
 def test_a_pin_holds_and_a_rollback_lasts_until_the_next_refit(http, station):
