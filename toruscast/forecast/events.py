@@ -26,8 +26,8 @@ MAX_EVENTS = 100
 MAX_MEMBERS = 10_000
 MAX_VALUES = 10_000_000
 """In one answer of the service or the command line."""
-MAX_JOINT_ROWS = 50_000
-"""Likewise, for events of both directions."""
+MAX_JOINT_VALUES = 100_000
+"""Likewise, of the probabilities of events of both directions."""
 
 POINTS = 987
 """How many evenly spread outcomes are counted for an event of both directions."""
@@ -176,9 +176,9 @@ class ProbabilityOptions(Record):
         return not (self.bins is None and self.events is None and self.members is None)
 
     @property
-    def has_joint_events(self) -> bool:
-        """Whether an event depends on both directions."""
-        return any(len(event.directions) == 2 for event in self.events or ())
+    def joint_events(self) -> int:
+        """How many of the events depend on both directions."""
+        return sum(len(event.directions) == 2 for event in self.events or ())
 
     def check(self, units: Units, forecast: Collection[AngleName] = ANGLE_NAMES) -> None:
         """As `Event.check`, for each event."""
@@ -187,9 +187,9 @@ class ProbabilityOptions(Record):
 
     def work(self, rows: int) -> int:
         """About how many numbers have to be worked out."""
-        each_event = POINTS // 2 if self.has_joint_events else 20
-        counted = 2 * POINTS * self.has_joint_events + each_event * len(self.events or ())
-        return (rows * (200 + self.values + counted) + 3000 * len(self.events or ())) * self.asks
+        counted = POINTS * (self.joint_events + 3 * bool(self.joint_events))
+        paired = 2000 * bool(self.members) + 3 * self.values
+        return (rows * (200 + paired + counted) + 3000 * len(self.events or ())) * self.asks
 
     @property
     def values(self) -> int:
@@ -203,10 +203,10 @@ class ProbabilityOptions(Record):
                 f"The answer would hold {rows * self.values:,} numbers, and the limit is "
                 f"{MAX_VALUES:,}; ask for fewer rows, bins, events or members."
             )
-        if self.has_joint_events and rows > MAX_JOINT_ROWS:
+        if rows * self.joint_events > MAX_JOINT_VALUES:
             raise TooLargeError(
-                f"events: those of both directions are given for at most {MAX_JOINT_ROWS:,} rows; "
-                "send fewer."
+                f"events: those of both directions, times the rows, may be {MAX_JOINT_VALUES:,} at "
+                "most; send fewer of either."
             )
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from toruscast.data.observations import as_datetime, as_instant, as_times
 from toruscast.live import Basis, LatestForecast
+from toruscast.models.options import MAX_LEADS
 from toruscast_service.datasets.storage import DATASETS, Dataset
 from toruscast_service.errors import ConflictError
 from toruscast_service.forecasters import forecasts
@@ -70,7 +71,7 @@ async def prepare(reader: TrackedReader, name: str, query: ForecastRequest) -> P
     rows = len(query.valid_time or gathered.live.leads)
     query.limit(rows)
     work = forecasts.work_of(gathered.live, gathered.basis, gathered.inputs)
-    light = forecasts.is_light(work) and query.work(rows) <= LIGHT_WORK
+    light = forecasts.is_light(work) and query.work(rows) <= LIGHT_WORK and rows <= MAX_LEADS
     answer, changes_at = await reader.offload.run(_work_out, gathered, query, light=light)
     if changes_at is not None:
         reader.expire_at(changes_at)

@@ -127,3 +127,9 @@ def test_predictions_answer_in_the_order_and_units_of_the_frame():
         difference(np.radians(table.filter(like="phi_member")).T, np.radians(table.phi)).T
     )
     assert (np.abs(np.degrees(middle[:, 1])) < table.phi_arc / 4).all()
+
+
+def test_no_rows_give_empty_answers():
+    forecast = forecast_of([], [])
+    assert forecast.bins(4).phi.shape == forecast.members(4).phi.shape == (0, 4)
+    assert forecast.events([{"misalignment": [0, 1]}]).shape == (1, 0)

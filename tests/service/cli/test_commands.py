@@ -53,6 +53,21 @@ def test_a_saved_fit_predicts_as_the_library_does(buoy, tmp_path):
     assert "2025-01-01T06:00Z" in report.read_text()
 
 
+def test_predict_gives_probabilities_in_its_table_and_as_json(buoy, tmp_path):
+    series, saved = toruscast.read_file(buoy).data, tmp_path / "model.json"
+    model = toruscast.fit(series, lead="PT6H", model="mobius")
+    saved.write_text(model.to_json())
+    events = [{"theta": [135, 225]}]
+    expected = model.predict(series).events(events, "degrees")[0, -1]
+    asked = "predict", saved, buoy, "--events", json.dumps(events)
+    printed = json.loads(output(*asked, "--bins", 4, "--json"))
+    found = printed["events"][0][-1], printed["probabilities"]["theta"][-1][2]
+    assert found == pytest.approx((expected, expected))
+    table = output(*asked)
+    assert "Wind direction 135° to 225°" in table
+    assert f"{expected:.0%}" in table.split("2025-01-01T06:00Z")[1]
+
+
 def test_a_model_of_going_to_data_predicts_plain_angles_once_told_their_convention(buoy, tmp_path):
     saved, angles = tmp_path / "model.json", tmp_path / "angles.csv"
     output("fit", buoy, "--lead=PT1H", "--phi-direction=to", "--output", saved)
