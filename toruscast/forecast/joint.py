@@ -91,6 +91,8 @@ class JointDistribution:
         """Each direction's stratified quantiles, paired by the copula; as tracks over `leads`."""
         centre = self.margins.centre
         errors = self._curve.quantile(even_levels(count))
+        if errors.size == 0:
+            return errors
         ranks = self.dependence.ranks(count, self._curve, centre, self.lead, leads)
         return np.asarray(centre[..., None] + np.take_along_axis(errors, ranks, axis=-1))
 

@@ -43,7 +43,7 @@ def clockwise_chance(errors: Floats, rings: Floats) -> Floats:
 
 def interpolate(x: Floats, knots: Floats, values: Floats) -> Floats:
     """`np.interp` along the last axis, where each row may have its own knots and values."""
-    if x.shape[-1] > 1:
+    if x.shape[-1] > 1 and knots.size:
         knots, values = np.broadcast_arrays(knots, values)
         lift = _lift(knots)
         return np.asarray(np.interp(x + lift, (knots + lift).ravel(), values.ravel()))
