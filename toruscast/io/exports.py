@@ -11,6 +11,8 @@ from datetime import timedelta
 from typing import Any
 from urllib.parse import quote, unquote
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from toruscast.circular.angles import ANGLE_NAMES, FULL_TURN, AngleName, Floats, Units, from_radians
@@ -24,7 +26,7 @@ from toruscast.io.options import PAIR_FIELDS
 from toruscast.io.quality import Export
 from toruscast.io.tables.facts import stated_facts
 from toruscast.io.tables.headings import Heading, heading
-from toruscast.io.tables.table import Table
+from toruscast.io.tables.table import Cells, Table
 from toruscast.io.writing import CF_UNITS, OutputTable, has_meaning, without_escape
 from toruscast.records import iso_duration
 
@@ -37,6 +39,7 @@ _FACTS = (*_MARKS, *_PLACE, "station_name", "phi_label", "theta_label", "delay",
 _TIMES = ("time", "issued", "valid", "known")
 _ANGLES = (*ANGLE_NAMES, *PAIR_FIELDS)
 _CONVENTIONS = {"coming from": "from", "going to": "to"}
+_PLAIN_NUMBER = str.maketrans(",−", ".-")
 _PREFIXED = re.compile("(covariate|direction):(.+)")
 
 
@@ -122,7 +125,7 @@ def exported(table: Table, stated: Mapping[str, Any]) -> Table:
     try:
         export = Export(
             name=stated.get("station_name"),
-            latitude=stated.get("latitude") and str(stated["latitude"]).replace(",", "."),
+            latitude=stated.get("latitude") and str(stated["latitude"]).translate(_PLAIN_NUMBER),
             labels={name: stated.get(f"{name}_label", usual) for name, usual in MARINE_LABELS},
             delay=stated.get("delay"),
             hindcast=stated.get("hindcast", False),
@@ -155,15 +158,25 @@ def with_facts_of_columns(table: Table, *, is_text: bool = False) -> Table:
     plain = without_escape if is_text else str
     headings = [replace(column, name=plain(column.name)) for column in table.headings]
     facts = [column for column in headings if column.name in _FACTS]
-    body, stated = table.read(facts), {}
-    units = next(body.cells[c.position] for c in facts if c.name == "angle_units")
-    # Comments, blank lines and the header of a second export that follows have no unit.
-    rows = units.isin(FULL_TURN).to_numpy()
-    for column in facts:
-        distinct = body.cells[column.position][rows].dropna().unique()
+    cells = table.read(facts).cells
+    marks = {c.name: _plain_words(cells[c.position]) for c in facts if c.name in _MARKS}
+    # Comments, blank lines and the header of a second export that follows state neither.
+    rows = np.isin(marks["angle_units"], [*FULL_TURN]) & np.isin(
+        marks["convention"], [*_CONVENTIONS]
+    )
+    if not rows.any():
+        return table
+    stated = {name: " and ".join(dict.fromkeys(words[rows])) for name, words in marks.items()}
+    for column in (column for column in facts if column.name not in _MARKS):
+        distinct = cells[column.position][rows].dropna().unique()
         # The first cell as it was written, since "007" and "NA" are names.
-        if len(distinct) <= 1 and (text := column.example or "".join(map(str, distinct))):
+        written = column.example if rows[0] else ""
+        if len(distinct) <= 1 and (text := written or "".join(map(str, distinct))):
             stated[column.name] = plain(text)
-    if units.isna().all():
-        stated |= {"angle_units": "degrees", "convention": "coming from"}
     return exported(replace(table, headings=headings), stated)
+
+
+def _plain_words(cells: Cells) -> NDArray[Any]:
+    codes, distinct = cells.factorize()
+    words = np.array([*(str(t).strip(". ").casefold() for t in distinct), ""], object)
+    return np.asarray(words[codes])

@@ -180,3 +180,14 @@ def test_netcdf_follows_cf():
         "wind_speed": "m s-1",
     }
     np.testing.assert_array_equal(dataset.time, series.time)
+
+
+def test_an_export_survives_a_spreadsheet_and_other_files_are_not_taken_for_one():
+    saved = (
+        "My buoy;;;;\r\ntime;phi;'=depth;latitude;angle_units;convention\r\n"
+        "2024-01-01 00:00;1,5;-2,5;−3,5;Radians ;coming from\r\n"
+    )
+    read = read_file(saved.encode()).data
+    assert (read.angles.phi[0], read.covariates["=depth"][0], read.latitude) == (1.5, -2.5, -3.5)
+    other = read_file(b"time,MWD,angle_units,convention\n2024-01-01T00:00Z,90,deg,nautical\n")
+    assert (other.data.angles.phi[0], other.quality.export) == (np.pi / 2, None)

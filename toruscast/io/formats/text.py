@@ -68,7 +68,9 @@ def _layout(lines: list[str], options: ReadOptions) -> tuple[str, Header]:
     """The separator under which a header is found, and most of its names are known."""
     layouts: list[tuple[str, Header]] = []
     text = "".join(lines)
-    if is_export(lines[0]) and is_export(names := next(csv.reader(lines[:1]))):
+    # An export's own text, such as a label, could pass for a header.
+    is_ours = is_export(lines[0]) and "".join(lines[1:2]).endswith(",coming from")
+    if is_ours and is_export(names := next(csv.reader(lines[:1]))):
         first = next(csv.reader(lines[1:2]), [])
         examples = zip(names, [*first, *[""] * len(names)], strict=False)
         headings = [

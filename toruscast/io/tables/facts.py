@@ -64,7 +64,9 @@ def stated_facts(statements: Mapping[Any, Any], title: str = "") -> Facts:
 
 
 def _number(stated: Mapping[str, str], *keys: str) -> float:
-    found = next((_DEGREES.fullmatch(stated[key]) for key in keys if key in stated), None)
+    found = next(
+        (_DEGREES.fullmatch(stated[key].replace("−", "-")) for key in keys if key in stated), None
+    )
     if found is None:
         return math.nan
     return float(found[1].replace(",", ".")) * (-1 if found[2] in ("S", "W") else 1)
