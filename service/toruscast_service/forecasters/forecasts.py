@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Protocol, TypeVar, TypeVarTuple
 
 import numpy as np
-from cachetools import LRUCache
+from cachetools import RRCache
 
 from toruscast.circular.angles import AngleName
 from toruscast.data.observations import as_datetime, as_instant
@@ -34,8 +34,9 @@ _LEAD_ROWS = 400
 _INPUT_COST = 3
 _LIGHT_WORK = 100_000
 
-# A version's models never change, so they are parsed once. Each is some tens of kilobytes.
-_models: LRUCache[str, AnyModel] = LRUCache(4096)
+# Models never change, so a forecaster's live ones are kept with their ids. Parsed, one of 48 leads
+# takes half a megabyte. Evicting at random keeps some hits in a round of more stations than fit.
+_live_models: RRCache[str, tuple[tuple[str, ...], list[AnyModel]]] = RRCache(256)
 
 
 class Runner(Protocol):
@@ -78,17 +79,19 @@ async def live_version(store: Store, forecaster: Forecaster) -> LiveVersion | No
     version = forecaster.version(forecaster.live)
     if version is None:
         return None
-    return LiveVersion(forecaster, version, [await _model(store, m) for m in version.model_ids])
+    ids, models = _live_models.get(forecaster.id, ((), []))
+    if ids != version.model_ids:
+        models = [await _model(store, each) for each in version.model_ids]
+        _live_models[forecaster.id] = version.model_ids, models
+    return LiveVersion(forecaster, version, models)
 
 
 async def _model(store: Store, model_id: str) -> AnyModel:
-    if model_id not in _models:
-        stored = await MODELS.find(store, model_id)
-        if stored is None:
-            # The version has been replaced and freed since the forecaster was read.
-            raise ContendedError
-        _models[model_id] = stored.model
-    return _models[model_id]
+    stored = await MODELS.find(store, model_id)
+    if stored is None:
+        # The version has been replaced and freed since the forecaster was read.
+        raise ContendedError
+    return stored.model
 
 
 async def gather_basis(
