@@ -4,8 +4,9 @@ Format 1 is one forecast: a row of `FORECAST_RECORD` for each lead, whose first 
 
 Format 2 is a block of forecasts: the byte 2, a line of JSON that names the sources, and then the
 columns in Zstandard. Directions and arcs are whole hundredths of a degree. Each column is stored
-as the steps from row to row, or as the changes in those, and its bytes are grouped by their
-significance, since a track is smooth and so all but the lowest are nearly always zero.
+as its steps from row to row, less those some rows earlier where that leaves smaller numbers: a
+track is smooth, and much like the one before it. The bytes are then grouped by their significance,
+so that the high ones, which are nearly all zero, compress to little.
 """
 
 import json
@@ -45,6 +46,7 @@ BLOCK_FORMAT = 2
 _NO_SOURCE = np.array((NO_RUN, (np.nan, np.nan), False), SOURCE_RECORD)
 _PAIRS = ("observed", "angles", "arcs")
 _TURN_STEPS, _MISSING = 36_000, 0xFFFF
+_SAMPLED_ROWS = 512
 
 
 def as_recorded(angles: Floats) -> Floats:
@@ -125,14 +127,17 @@ class ForecastRecords:
         wide += [source[field] for source in sources for field in ("run", "hindcast")]
         pairs = [*(self[field] for field in _PAIRS), *(source["raw"] for source in sources)]
         steps = _steps(_hundredths(np.concatenate([pair.T for pair in pairs])))
-        bends = _steps(steps)
-        smooth = _zigzag(bends).clip(max=255).sum(axis=1) < _zigzag(steps).clip(max=255).sum(axis=1)
-        narrow = _zigzag(np.where(smooth[:, None], bends, steps))
+        leads = int(self["time"].searchsorted(self["time"][0], "right"))
+        # No earlier step; the last; and the forecast before, at that valid time or at that lead.
+        lags = np.array([0, 1, leads - 1, leads])
+        tried = np.array([_zigzag(_steps(steps, lag)) for lag in lags])
+        best = np.log2(tried[..., -_SAMPLED_ROWS:] + np.float32(1)).sum(axis=2).argmin(axis=0)
+        narrow = tried[best, np.arange(len(steps))]
         header = {
             "rows": len(self),
             "span": [int(t.astype(np.int64)) for t in (self["time"][0], self["valid_time"].max())],
             "sources": list(self.sources),
-            "smooth": smooth.astype(int).tolist(),
+            "lags": lags[best].tolist(),
         }
         packed = [bytes([BLOCK_FORMAT]), json.dumps(header, separators=(",", ":")).encode(), b"\n"]
         whole = _planes(_steps(np.array([column.astype("<i8") for column in wide])))
@@ -168,12 +173,12 @@ def extent_of(stored: Sequence[bytes]) -> tuple[int, np.datetime64, np.datetime6
 def _decode_block(block: bytes) -> ForecastRecords:
     line, _, body = block[1:].partition(b"\n")
     header = json.loads(line)
-    names, smooth = header["sources"], np.array(header["smooth"], np.bool_)
+    names, lags = header["sources"], header["lags"]
     planes = np.frombuffer(zstandard.decompress(body), np.uint8).reshape(-1, header["rows"])
-    whole, narrow = np.split(planes, [-2 * len(smooth)])
+    whole, narrow = np.split(planes, [-2 * len(lags)])
     wide = iter(_from_planes(whole, "<i8").cumsum(axis=1))
-    steps = _unzigzag(_from_planes(narrow, "<u2"))
-    steps[smooth] = steps[smooth].cumsum(axis=1, dtype=np.uint16)
+    numbers = _unzigzag(_from_planes(narrow, "<u2"))
+    steps = np.array([_summed(column, lag) for column, lag in zip(numbers, lags, strict=True)])
     pairs = iter(_radians(steps.cumsum(axis=1, dtype=np.uint16)).reshape(-1, 2, header["rows"]))
 
     rows = np.empty(header["rows"], FORECAST_RECORD)
@@ -210,10 +215,20 @@ def _radians(hundredths: NDArray[np.uint16]) -> Floats:
     return np.where(hundredths == _MISSING, np.nan, hundredths / 100 * (TURN / 360))
 
 
-def _steps(columns: NDArray[Any]) -> NDArray[Any]:
+def _steps(columns: NDArray[Any], lag: int = 1) -> NDArray[Any]:
+    """Each value less the one `lag` rows earlier. A lag of 0 changes nothing."""
     steps = columns.copy()
-    steps[:, 1:] -= columns[:, :-1]
+    if lag:
+        steps[:, lag:] -= columns[:, :-lag]
     return steps
+
+
+def _summed(steps: NDArray[np.uint16], lag: int) -> NDArray[np.uint16]:
+    """One column as it was before `_steps`."""
+    if not lag:
+        return steps
+    padded = np.append(steps, np.zeros(-len(steps) % lag, np.uint16)).reshape(-1, lag)
+    return padded.cumsum(axis=0, dtype=np.uint16).ravel()[: len(steps)]
 
 
 def _zigzag(steps: NDArray[np.uint16]) -> NDArray[Any]:

@@ -58,6 +58,21 @@ def test_a_block_keeps_directions_to_a_hundredth_of_a_degree_and_all_else_exactl
     assert extent_of([block]) == (len(given), given["time"][0], given["valid_time"].max())
 
 
+@pytest.mark.parametrize("shift", [0, 1])
+def test_forecasts_that_repeat_the_one_before_take_little_room_and_come_back(shift):
+    rows, weather = np.zeros((40, 48), FORECAST_RECORD), np.random.default_rng(0).uniform(0, 6, 90)
+    hours, leads = np.indices(rows.shape)
+    rows["time"], rows["valid_time"] = START + 3600 * hours, START + 3600 * (hours + leads + 1)
+    rows["angles"] = weather[shift * hours + leads, None]
+
+    block = ForecastRecords(rows.ravel(), {}).encode()
+
+    assert len(block) < rows.size
+    assert_within_half_a_hundredth(
+        ForecastRecords.decode([block])["angles"], rows["angles"].reshape(-1, 2)
+    )
+
+
 def test_format_1_keeps_its_exact_values_beside_blocks():
     block = noise(np.random.default_rng(0), 2, ["a"])
     time = int(block["time"][0].astype(int))
