@@ -85,6 +85,12 @@ class Deletion(Period):
     force: bool = False
     """Delete even what a forecaster's window needs."""
 
+    @model_validator(mode="after")
+    def _runs_forward(self) -> Self:
+        if self.start and self.end and self.start > self.end:
+            raise ValueError("start: it is later than `end`; swap them")
+        return self
+
 
 class RunDeletion(Deletion):
     before: UtcTime | None = None

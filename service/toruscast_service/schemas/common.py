@@ -85,7 +85,7 @@ class Fault(Record):
     """Such as `series.phi[3]`. `null` where the fault lies in no one field."""
     detail: str
     """The cause and the remedy."""
-    type: str | None = None
+    type: str | None = Field(None, exclude_if=lambda type: type is None)
     """For one of many appends, the type of the problem that it would have been alone."""
 
 

@@ -41,6 +41,7 @@ def test_exactly_the_period_goes_and_its_export_brings_it_back(http, path, part,
 def test_a_deletion_needs_a_period_and_must_leave_something(http, path):
     url = f"{path}/observations"
     assert "start, end" in problem(http.delete(url))
+    assert "swap" in problem(http.delete(f"{url}?start=2024-12-02T00:00Z&end=2024-12-01T00:00Z"))
     assert "without any" in problem(http.delete(url, params={"end": "2030-01-01T00:00Z"}), 409)
     assert http.delete(url, params={"end": "2000-01-01T00:00Z"}).status_code == 204
     assert ok(http.get(path))["revision"] == 1

@@ -2,8 +2,11 @@
 
 import pytest
 
-from tests.service.requests import create_dataset, hourly, ok, problem, rows, runs, series
+from tests.service.requests import create_dataset, fit, hourly, ok, problem, rows, runs, series
 from tests.service.stack import WAIT
+from toruscast_service.models.storage import MODELS, StoredModel
+from toruscast_service.storage.keys import key
+from toruscast_service.storage.snapshots import Packed
 
 FEED = series(3, seed=9)
 FIRST, REST = rows(FEED, slice(40)), rows(FEED, slice(40, None))
@@ -27,6 +30,16 @@ def test_a_name_and_position_come_from_the_file_the_form_or_a_patch(http):
     assert details(ok(http.post(f"{path}/upload", files={"file": FILE}))) == ("42040", 3, 2)
     refusal = http.patch(path, json={"name": "a\nb", "latitude": 91, "nmae": 1}).json()
     assert {fault["field"] for fault in refusal["errors"]} == {"name", "latitude", "nmae"}
+
+
+def test_the_latitude_reaches_a_model_and_its_neighbour(stack, http):
+    dataset = create_dataset(http, series=FEED, latitude=-35)
+    model = fit(http, dataset=dataset, lead="PT1H", neighbours={"n": FEED | {"latitude": -36}})
+    record = stack.redis().hget(MODELS.key(model["model_id"]), "record")
+    snapshot = StoredModel.model_validate_json(record).data
+    contents = {each: stack.redis().hget(key("chunk", each), "rows") for each in snapshot.chunk_ids}
+    fitted = Packed(snapshot, contents).series()
+    assert (fitted.latitude, fitted.neighbours["n"].latitude) == (-35, -36)
 
 
 def test_lists_are_filtered_across_pages(http):
