@@ -42,14 +42,14 @@ _GAPS = np.array([0.03, 0.1, 0.25, 0.5, 1, 2])
 class Dependence(Record):
     """A copula of the errors. The defaults are those of buoys in the open sea."""
 
-    attraction: Annotated[Number, Field(ge=0, le=_MAX_ATTRACTION)] = 2.4
+    attraction: Annotated[Number, Field(ge=0, le=_MAX_ATTRACTION)] = 2.7
     """How strongly the two directions are drawn together at long leads. 0 is not at all."""
     correlation: Annotated[Number, Field(ge=-_MAX_CORRELATION, le=_MAX_CORRELATION)] = 0.0
     """Of the two directions' errors besides that, as in a Gaussian copula."""
-    noise: Annotated[Number, Field(ge=0, le=1)] = 0.2
+    noise: Annotated[Number, Field(ge=0, le=1)] = 0.15
     """The share of an error's variance that no other lead has."""
-    forgetting: Annotated[Number, Field(gt=0, le=100)] = 1.0
-    """How fast the rest is forgotten from one lead to the next. 1 is typical."""
+    forgetting: Annotated[Number, Field(gt=0, le=100)] = 0.9
+    """How fast the rest is forgotten from one lead to the next. About 1 is typical."""
 
     @classmethod
     def default(cls, *, timed: bool) -> Self:

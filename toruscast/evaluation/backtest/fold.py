@@ -17,8 +17,8 @@ from toruscast.models.fitting import AnyModel, fit_leads
 from toruscast.models.track import predict_leads
 from toruscast.progress import Progress, stage
 
-# Events are scored on an even sample of an origin's forecasts, where it has more than this.
-_EVENT_ROWS = 6000
+# Beyond this many forecasts at an origin, events are scored on an even sample of its issue times.
+_EVENT_ROWS = 3000
 # Counting fewer outcomes than an answer does moves a Brier score by under 0.001.
 _EVENT_POINTS = 144
 
@@ -30,6 +30,7 @@ class Verified(NamedTuple):
     """
 
     model: AnyModel
+    """It may be shared with other leads."""
     time: Times
     observed: Floats
     forecast: Floats
@@ -65,7 +66,8 @@ def verify(plan: Plan, splits: Sequence[Split], progress: Progress) -> list[Veri
     forecast = np.where(np.isnan(observed), np.nan, issued.angles)
     arcs, crps = np.full_like(observed, np.nan), absolute_error(forecast, observed)
     events = [event.in_radians("degrees") for group in plan.events.values() for event in group]
-    sample, said = spread_rows(len(time), _EVENT_ROWS), np.full((len(events), len(time)), np.nan)
+    issues, said = np.unique(time), np.full((len(events), len(time)), np.nan)
+    sample = np.isin(time, issues[spread_rows(len(issues), _EVENT_ROWS // len(leads))])
     if issued.arcs is not None:
         arcs, joint = np.array(issued.arcs), issued.joint
         crps = np.where(np.isnan(arcs), crps, joint.crps(observed))
@@ -85,7 +87,7 @@ def verify(plan: Plan, splits: Sequence[Split], progress: Progress) -> list[Veri
         before = np.array([_frequency(event.happened(*learned)) for event in events])
         by_group = (np.split(each, ends) for each in (said[:, rows], happened, before))
         return Verified(
-            model=model_of[split.lead].at(split.lead),
+            model=model_of[split.lead],
             time=time[rows],
             observed=y,
             forecast=forecast[:, rows],

@@ -71,7 +71,7 @@ def _outcome(plan: Plan, split: Split, verified: Verified) -> Outcome:
     fold = Fold(
         origin=as_datetime(split.origin),
         model=verified.model.model,
-        training_pairs=verified.model.n,
+        training_pairs=verified.model.tested_at(split.lead)[0],
         test_pairs=len(split.test),
         mae=_means(phi, theta, "mae"),
         persistence_mae=_means(phi, theta, "reference_mae"),

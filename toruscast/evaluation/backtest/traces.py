@@ -1,18 +1,20 @@
 """Forecasts beside observations, in few enough rows to draw."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from toruscast.circular.angles import ANGLE_NAMES, from_radians
-from toruscast.data.observations import as_datetime
 from toruscast.evaluation.backtest.fold import Verified
 from toruscast.evaluation.backtest.plan import seconds
 from toruscast.evaluation.backtest.records import Trace
+from toruscast.records import PerAngle
 
 _COLUMNS = ("observed", "forecast", "arcs")
+_Column = PerAngle[list[float | None] | None]
 _WHOLE_ROWS = 1000
 _RECENT_ROWS = 400
 _RECENT = timedelta(days=14)
@@ -27,12 +29,15 @@ def fold_trace(verified: Verified, lead: timedelta, size: int | None) -> Trace:
         for name in _COLUMNS
     )
     columns = [np.where(unscored | np.isnan(each), None, each).tolist() for each in rounded]  # type: ignore[call-overload]
-    return Trace(
-        valid_time=list(map(as_datetime, verified.time[rows] + seconds(lead))),
-        **{
-            name: dict(zip(ANGLE_NAMES, column, strict=True))
-            for name, column in zip(_COLUMNS, columns, strict=True)
-        },
+    valid_time = (verified.time[rows] + seconds(lead)).tolist()
+    return _trace([moment.replace(tzinfo=UTC) for moment in valid_time], columns)
+
+
+def _trace(valid_time: list[datetime], columns: Sequence[Sequence[Any]]) -> Trace:
+    """Not validated, which with many leads would take as long as their forecasts."""
+    observed, forecast, arcs = (_Column.model_construct(phi=a, theta=b) for a, b in columns)
+    return Trace.model_construct(
+        valid_time=valid_time, observed=observed, forecast=forecast, arcs=arcs
     )
 
 
@@ -54,8 +59,8 @@ def whole_and_recent(traces: Sequence[Trace], every_row: bool) -> tuple[Trace, T
             joined = list(chain.from_iterable(parts))
             return [joined[row] for row in rows] if angle in scored else None
 
-        columns = {name: {angle: column(name, angle) for angle in ANGLE_NAMES} for name in _COLUMNS}
-        return Trace.model_validate({"valid_time": [time[row] for row in rows], **columns})
+        columns = [[column(name, angle) for angle in ANGLE_NAMES] for name in _COLUMNS]
+        return _trace([time[row] for row in rows], columns)
 
     whole = _thinned(0, len(time), len(time) if every_row else _WHOLE_ROWS)
     return pick(whole), pick(_thinned(older, len(time), _RECENT_ROWS))
