@@ -19,11 +19,10 @@ from training.examples import Examples, epoch
 from training.stations import Station
 
 TRUNK, SUMMARY, HEAD = 192, 128, 96
-EPOCHS, BATCH = 10, 512
-LEARNING_RATE, DECAY = 3e-3, 0.05
-# Of the inputs and of the trunk's two layers. Buoys share their weather, and it is soon memorised.
-DROPOUT = (0.05, 0.15, 0.2)
-# The rings are the richer signal, and steady the trunk; the turn is what is scored first.
+# More epochs, and dropout, gained nothing on stations that it had not seen.
+EPOCHS, BATCH = 4, 512
+LEARNING_RATE, DECAY = 3e-3, 0.08
+# The turn is what is scored first.
 RINGS_WEIGHT = 0.5
 
 
@@ -64,26 +63,18 @@ def train(stations: Sequence[Station], angle: int, epochs: int, seed: int) -> We
 
 
 def _batches(examples: Examples, steps: int, random: Generator) -> Iterator[tuple[Array, ...]]:
-    # Slices of one long mask are as good as fresh ones, and cost nothing.
-    widths = examples.inputs.shape[1], TRUNK, TRUNK
-    masks = [
-        (random.random((50 * BATCH, width), np.float32) >= rate) / np.float32(1 - rate)
-        for width, rate in zip(widths, DROPOUT, strict=True)
-    ]
     for rows in np.resize(random.permutation(len(examples.inputs)), (steps, BATCH)):
         inputs, hours, turns = (column[rows] for column in examples)
-        kept = [mask[random.integers(len(mask) - BATCH) :][:BATCH] for mask in masks]
-        yield inputs, hours, network.lead_inputs(hours).astype(np.float32), turns, kept
+        yield inputs, network.lead_inputs(hours).astype(np.float32), turns
 
 
-def _loss(
-    weights: Weights, inputs: Array, hours: Array, lead: Array, turns: Array, kept: Array
-) -> Array:
-    """The absolute error, scaled so that all leads count, and the log loss of its ring."""
-    summary, shared = network.trunk(jnp, weights, inputs, kept), inputs[:, : network.SHARED_COLUMNS]
+def _loss(weights: Weights, inputs: Array, lead: Array, turns: Array) -> Array:
+    """The absolute error, as a share of that expected, and the log loss of its ring."""
+    summary, shared = network.trunk(jnp, weights, inputs), inputs[:, : network.SHARED_COLUMNS]
     forecast, logits = network.head(jnp, weights, summary[:, None], shared[:, None], lead)
     errors = (jnp.nan_to_num(turns) - forecast + jnp.pi) % TURN - jnp.pi
-    miss = jnp.sqrt(errors**2 + 0.02**2) / (0.2 * jnp.minimum(hours, 36) ** 0.4)
+    expected = jax.lax.stop_gradient(jax.nn.softmax(logits) @ network.RING_MIDDLES)
+    miss = jnp.sqrt(errors**2 + 0.02**2) / (expected + 0.1)
     ring = (jnp.abs(errors)[..., None] > RING_EDGES[1:-1]).sum(-1) + (errors > 0) * (
         len(RING_EDGES) - 1
     )

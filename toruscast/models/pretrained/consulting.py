@@ -26,7 +26,6 @@ _TROPICAL = 3
 _SIGNS: dict[Hemisphere, int] = {"north": 1, "south": -1, "unknown": 0}
 _TRIAL_ROWS = 400
 _CLEAR_LOG_ODDS = 2
-_RING_MIDDLES = np.tile((RING_EDGES[1:] + RING_EDGES[:-1]) / 2, 2)
 
 
 class Pretrained(Record):
@@ -71,7 +70,7 @@ class Pretrained(Record):
         rings = shares.reshape(len(times), 2, len(RING_EDGES) - 1)
         if self.hemisphere == "south":
             turn, rings = -turn, rings[:, ::-1]
-        return Opinion(turn.astype(np.float64), rings, shares @ _RING_MIDDLES)
+        return Opinion(turn.astype(np.float64), rings, shares @ network.RING_MIDDLES)
 
 
 def choose_pretrained(series: Series, settings: InputSettings) -> Pretrained | None:

@@ -4,13 +4,14 @@ A trunk sums up the station's past. For each lead, a small head then gives the f
 the probability of each ring of errors about it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from toruscast.circular.angles import Floats
+from toruscast.forecast.rings import RING_EDGES
 from toruscast.models.pretrained.inputs import CYCLES, POINTERS, cycle_weights
 
 Array = Any
@@ -20,6 +21,8 @@ SHORTEST_HOURS, LONGEST_HOURS = 1 / 6, 168
 """The leads that it was trained for. Beyond them it answers as for the nearest."""
 SHARED_COLUMNS = 2 * POINTERS + 4 * CYCLES
 """The head reads this many of the first inputs too."""
+RING_MIDDLES = np.tile((RING_EDGES[1:] + RING_EDGES[:-1]) / 2, 2)
+"""The size of error that each of its logits stands for."""
 
 _LEAD_KNOTS = np.log([0.3, 1, 2, 4, 8, 16, 32, 80])
 
@@ -30,14 +33,12 @@ def lead_inputs(hours: Floats) -> Floats:
     return np.concatenate([cycle_weights(hours), log / 2 - 1, np.tanh(log - _LEAD_KNOTS)], axis=-1)
 
 
-def trunk(
-    xp: ModuleType, weights: Weights, inputs: Array, kept: Sequence[Array] = (1, 1, 1)
-) -> Array:
-    """From `network_inputs`, what every lead starts from. Training drops out what is not `kept`."""
+def trunk(xp: ModuleType, weights: Weights, inputs: Array) -> Array:
+    """From `network_inputs`, what every lead starts from."""
     scaled = xp.clip((inputs - weights["centre"]) / weights["spread"], -8, 8)
-    hidden = _swish(xp, _dense(weights, "first", scaled * kept[0])) * kept[1]
-    deeper = _swish(xp, _dense(weights, "second", hidden)) * kept[2]
-    return _dense(weights, "summary", hidden + _dense(weights, "third", deeper))
+    hidden = _swish(xp, _dense(weights, "first", scaled))
+    hidden = hidden + _dense(weights, "third", _swish(xp, _dense(weights, "second", hidden)))
+    return _dense(weights, "summary", hidden)
 
 
 def head(
