@@ -76,6 +76,17 @@ def iso_duration(duration: timedelta) -> str:
     return str(to_jsonable_python(duration))
 
 
+def duration(span: timedelta) -> str:
+    """In the largest unit that divides it. Up to three days, forecasters count hours."""
+    seconds = round(span.total_seconds())
+    if seconds > 3 * 86400 and seconds % 86400 == 0:
+        return f"{seconds // 86400} days"
+    size, unit = next(
+        step for step in ((3600, "h"), (60, "min"), (1, "s")) if seconds % step[0] == 0
+    )
+    return f"{seconds // size} {unit}"
+
+
 def _not_a_count_of_seconds(moment: Any) -> Any:
     # Pydantic would read 20050801 as a moment in 1970.
     if isinstance(moment, int | float | str) and re.fullmatch(r"[-+]?[\d.]+", str(moment)):

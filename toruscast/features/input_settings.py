@@ -54,6 +54,10 @@ class LeadRange(Record):
         """From 0 at the shortest to 1 at the longest, by the logarithm."""
         return np.asarray(np.log(np.divide(seconds, self.shortest)) / self.log_ratio).clip(0, 1)
 
+    def ramp(self, position: ArrayLike) -> Floats:
+        """The lead at a position, as a share of the longest."""
+        return np.asarray(np.exp(np.subtract(position, 1) * self.log_ratio))
+
 
 class InputSettings(Record):
     """What the training rows settled about how a series is read."""

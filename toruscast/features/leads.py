@@ -11,6 +11,7 @@ import numpy as np
 
 from toruscast.circular.angles import Floats
 from toruscast.features.feature_set import Group, Term, View
+from toruscast.features.input_settings import LeadRange
 from toruscast.features.past import Past
 
 RULE_KNOTS, BLEND_KNOTS = 2, 4
@@ -24,6 +25,17 @@ def knot_shares(position: Floats, knots: int) -> Floats:
     """How much each knot counts at each position. Shape (knots, positions)."""
     shares: Floats = 1 - np.abs(position * (knots - 1) - np.arange(knots)[:, None])
     return shares.clip(min=0)
+
+
+def term_shares(position: Floats, leads: LeadRange | None) -> Floats:
+    """The same for a rule's terms, whose effect sets out from 0 with the lead and then levels off.
+
+    Without that, what the long leads learn would swamp the small turns of the first hour.
+    """
+    if leads is None:
+        return np.ones((1, len(position)))
+    growth = 2 / (1 + np.exp(leads.log_ratio * (0.5 - position)))
+    return np.asarray(knot_shares(position, RULE_KNOTS) * growth)
 
 
 def at_position(by_knot: Sequence[float], position: float) -> float:
@@ -43,7 +55,7 @@ def widening(past: Past) -> dict[str, float]:
 
 def groups(view: View, past: Past) -> Iterator[Group]:
     shared = past.settings.leads is not None
-    # The offset is the same at every lead, so a term carries a turn that grows.
+    # The offset grows in step with the lead, so a term carries a turn that levels off.
     size = (1e-3, 0.05) if shared else 0
     yield Group([view.has_history], {"steady_turn": Term(np.ones(len(view.own)), size, size)}, {})
     if shared:

@@ -98,6 +98,12 @@ class Past:
         leads = self.settings.leads
         return leads.position(self.leads.view(np.int64)) if leads else np.zeros(len(self.times))
 
+    @cached_property
+    def ramp(self) -> Floats:
+        """Each lead as a share of the longest that shares the fit."""
+        leads = self.settings.leads
+        return leads.ramp(self.position) if leads else np.ones(len(self.times))
+
     def rows_by(self, ages: ArrayLike) -> Indices:
         """For each age in seconds and each time, how many rows are at least that old."""
         return self._rows_by(np.asarray(ages)[..., None])

@@ -13,6 +13,7 @@ from toruscast.data.stuck_sensors import StuckRun, stuck_runs, without_stuck
 from toruscast.models.anchored import AnchoredModel
 from toruscast.models.model import PAIRS_TO_VERIFY, Model
 from toruscast.models.skill import SourceScores
+from toruscast.records import duration
 
 # Held-out errors are noisy, so only a loss that is large by both measures is a clear one.
 _WORSE_BY_SHARE = 0.1
@@ -32,7 +33,7 @@ def objections(window: Series, models: Sequence[Model]) -> list[str]:
     for model in models:
         for lead in model.leads:
             for kind, reason in _weak(model, lead):
-                faults.setdefault(kind, f"At a lead of {lead / timedelta(hours=1):.4g} h {reason}")
+                faults.setdefault(kind, f"At a lead of {duration(lead)} {reason}")
     return [stuck[name] for name in ANGLE_NAMES if name in stuck] + list(faults.values())
 
 

@@ -3,7 +3,14 @@
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    WithJsonSchema,
+    model_validator,
+)
 
 from toruscast.circular.angles import TURN
 from toruscast.records import Integer, Number, Record, UtcTime
@@ -92,6 +99,8 @@ class ModelOptions(Record):
     """`mobius` only. The paper's random starts, on top of the structured ones."""
     fixed: FixedParameters | None = None
     """`mobius` only. Parameters to hold at given values, such as eta = 1."""
+    pretrained: StrictBool = True
+    """`anchored` only. Build on the pretrained network, where validation does not drop it."""
     bootstrap: Annotated[Integer, Field(ge=0, le=MAX_BOOTSTRAP)] = 0
     """Resamples for bootstrap standard errors and intervals."""
     seed: Seed = 0

@@ -10,7 +10,7 @@ from toruscast.data.observations import Leads, Series, Times
 from toruscast.errors import InputError
 from toruscast.forecast.forecast import Forecast
 from toruscast.models.model import Answer, Model
-from toruscast.records import iso_duration
+from toruscast.records import duration
 
 # A model still answers for a lead that is this many times longer or shorter than its own.
 _REACH = 1.2
@@ -74,9 +74,9 @@ def _nearest_model(models: Sequence[Model], leads: Leads) -> Indices:
 def _out_of_reach(models: Sequence[Model], lead: timedelta) -> str:
     if lead <= timedelta():
         return "valid_time: it is not after the time that the forecast starts from; ask for later."
-    first, last = map(iso_duration, (models[0].leads[0], models[-1].leads[-1]))
+    first, last = map(duration, (models[0].leads[0], models[-1].leads[-1]))
     fitted = first if first == last else f"{first} to {last}"
     return (
-        f"valid_time: it lies {iso_duration(lead)} ahead, and no fitted lead is near that "
+        f"valid_time: it lies {duration(lead)} ahead, and no fitted lead is near that "
         f"({fitted}); ask for another time, or fit with such a lead."
     )

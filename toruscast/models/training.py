@@ -14,6 +14,7 @@ from toruscast.data.stuck_sensors import without_stuck
 from toruscast.data.thinning import spread_rows
 from toruscast.errors import InputError
 from toruscast.models.options import FitOptions, ModelOptions
+from toruscast.records import duration
 
 MIN_PAIRS = 8
 
@@ -162,8 +163,9 @@ def _from_series(series: Series, options: FitOptions) -> Training:
     if len(pairs) == 0:
         at_hour = "" if options.issue_hour is None else f" at issue_hour {options.issue_hour}"
         raise InputError(
-            f"lead: no complete row{at_hour} has another one {options.lead} later, give or take "
-            f"{tolerance(options.lead)}; choose a lead that is a multiple of the data's time step."
+            f"lead: no complete row{at_hour} has another one {duration(options.lead)} later, give "
+            f"or take {duration(tolerance(options.lead))}; choose a lead that is a multiple of the "
+            "data's time step."
         )
     return Training(pairs, period)
 

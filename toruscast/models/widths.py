@@ -1,13 +1,14 @@
 """Learn how the size of an error follows the conditions."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from toruscast.circular.angles import Floats, Mask
+from toruscast.circular.angles import Floats, Indices, Mask
 from toruscast.data.thinning import rows_worth_fitting, spread_rows
 from toruscast.features.feature_set import Columns, stack
 from toruscast.features.leads import lead_conditions
@@ -21,11 +22,16 @@ from toruscast.records import Number, Record
 _PRIOR_SIZE = 0.5
 _MIN_SAMPLE_SIZE = 50
 _FEW_ROWS = 1000
+_LEAD_GROUPS, _ROWS_A_GROUP = 4, 200
+# Tables are worked out for this many steps from the shortest lead to the longest.
+_STEPS = 32
 # The network's own arcs count as much as this many independent errors at the station.
 _NETWORK_ROWS = 20
+_THE_NETWORK_S = UNIFORM.model_copy(update={"rows": 1000})
 _TRIAL_LEVELS = (0.5, 0.8, 0.9, 0.95)
 
 
+_Position = Annotated[Number, Field(ge=0, le=1)]
 Coefficient = Annotated[Number, Field(ge=-1e9, le=1e9)]
 ComplexByName = Annotated[dict[str, tuple[Coefficient, Coefficient]], Field(max_length=120)]
 
@@ -38,6 +44,27 @@ class Widths(Record):
     offset: Coefficient = 0.0
     conditions: ComplexByName = Field(default_factory=dict)
     """The real and imaginary part of γ, for each condition. With none, the width is fixed."""
+    by_lead: Annotated[
+        tuple[tuple[_Position, ErrorTable], ...], Field(max_length=_LEAD_GROUPS)
+    ] = ()
+    """Where leads share the fit, the tables at some of their rising positions.
+
+    Errors change their shape as they grow, since none can pass half a turn.
+    """
+
+    def table_at(self, step: int) -> ErrorTable:
+        """At a position of `step / _STEPS`."""
+        if not self.by_lead:
+            return self.table
+        if step not in self._tables:
+            positions, tables = zip(*self.by_lead, strict=True)
+            shares = [np.interp(step / _STEPS, positions, each) for each in np.eye(len(tables))]
+            self._tables[step] = _mixed(tables, shares)
+        return self._tables[step]
+
+    @cached_property
+    def _tables(self) -> dict[int, ErrorTable]:
+        return {}
 
     def log_factor(self, conditions: Columns, rows: int) -> Floats:
         slopes = np.array([complex(*slope) for slope in self.conditions.values()])
@@ -49,7 +76,18 @@ class Widths(Record):
         of_lead = lead_conditions(np.array([position]))
         rest = {name: slope for name, slope in self.conditions.items() if name not in of_lead}
         offset = float(self.log_factor(dict(of_lead), 1)[0])
-        return self.model_copy(update={"offset": offset, "conditions": rest})
+        return Widths(table=self.table_at(round(position * _STEPS)), offset=offset, conditions=rest)
+
+
+def tables_by_lead(
+    widths: Sequence[Widths | None], chosen: Indices, position: Floats
+) -> tuple[list[ErrorTable | None], Indices]:
+    """The tables of rows that follow the `chosen` widths at these positions, and which each has."""
+    keys, table = np.unique(
+        chosen * (_STEPS + 1) + np.rint(position * _STEPS).astype(np.intp), return_inverse=True
+    )
+    places = (divmod(key, _STEPS + 1) for key in keys.tolist())
+    return [(each := widths[number]) and each.table_at(step) for number, step in places], table
 
 
 def by_name(names: Sequence[str], values: NDArray[np.complex128]) -> dict[str, Any]:
@@ -74,7 +112,7 @@ def fit_widths(
     With the network's `rings`, the errors only correct those, and few errors do so little.
     """
     sample_size *= rows.mean()
-    signed, clockwise = errors[rows], np.array(0.5)
+    signed, clockwise = errors[rows], np.full(rows.sum(), 0.5)
     if rings is not None:
         signed, clockwise = unwarp(signed, rings[rows]), clockwise_chance(signed, rings[rows])
     errors, names = np.abs(signed), list(conditions)
@@ -96,20 +134,32 @@ def fit_widths(
         fitted = ErrorTable.symmetric(widen(errors, -held_out))
         if _score(errors, fitted, held_out) < _score(errors, table, log_factors):
             slopes, log_factors = fits[-1], held_out
-    table = ErrorTable.of(widen(signed, -log_factors), clockwise)
+    normalised = widen(signed, -log_factors)
+
+    def table_of(some: Mask) -> ErrorTable:
+        own = ErrorTable.of(normalised[some], clockwise[some])
+        share = 1 if rings is None else sample_size / (sample_size + _NETWORK_ROWS)
+        return _mixed([own, _THE_NETWORK_S], [share, 1 - share]) if share < 1 else own
+
+    position = conditions["lead"].real[rows] if "lead" in conditions else np.zeros(0)
+    group = np.minimum(position * _LEAD_GROUPS, _LEAD_GROUPS - 1).astype(np.intp)
+    groups = [group == number for number in np.flatnonzero(np.bincount(group) >= _ROWS_A_GROUP)]
     by_condition = by_name(names, slopes.view(np.complex128))
     return Widths(
-        table=table if rings is None else _toward_uniform(table, sample_size),
+        table=table_of(np.ones(len(signed), np.bool_)),
+        by_lead=tuple((round(position[some].mean(), 4), table_of(some)) for some in groups),
         offset=round(-slopes @ centres.view(np.float64), 6) + 0.0,
         conditions={name: slope for name, slope in by_condition.items() if any(slope)},
     )
 
 
-def _toward_uniform(table: ErrorTable, sample_size: float) -> ErrorTable:
-    own = sample_size / (sample_size + _NETWORK_ROWS)
-    quantiles = own * np.array(table.quantiles) + (1 - own) * np.array(UNIFORM.quantiles)
-    rounded = tuple(quantiles.round(3).tolist())
-    return table.model_copy(update={"quantiles": rounded, "rows": table.rows + 10 * _NETWORK_ROWS})
+def _mixed(tables: Sequence[ErrorTable], shares: Sequence[float]) -> ErrorTable:
+    """The weighted mean of their quantiles."""
+    even = [0.5] * len(UNIFORM.quantiles)
+    parts = np.array([(each.quantiles, each.clockwise or even) for each in tables])
+    quantiles, clockwise = np.average(parts, 0, shares).round(3).tolist()
+    rows = round(np.average([each.rows for each in tables], weights=shares))
+    return ErrorTable(rows=rows, quantiles=tuple(quantiles), clockwise=tuple(clockwise))
 
 
 def _regress(

@@ -37,6 +37,8 @@ class Design:
     ridge: Floats
     """The penalty on the square of each parameter, at strength 1."""
     turns: NDArray[np.float32]
+    ramp: NDArray[np.float32]
+    """The share of the offset that each row gets."""
     fitted_rows: Rows
     """Those that are learned from. Residuals are given for all."""
 
@@ -48,6 +50,7 @@ class Design:
         shares: Floats,
         ridge: Floats,
         turns: Floats,
+        ramp: Floats,
         fitted_rows: Rows,
     ) -> "Design":
         """Shapes are (names, rows), (knots, rows) and, for the ridge, (1 + names × knots, 2)."""
@@ -60,15 +63,15 @@ class Design:
         conjugates = np.zeros((len(turns), len(ridge)), np.complex64)
         for knot, share in enumerate(shares.astype(np.float32)):
             conjugates[:, 1 + knot :: knots] = (standard * share).T
-        single = turns.astype(np.float32)
+        single = turns.astype(np.float32), ramp.astype(np.float32)
         return cls(
-            names, knots, conjugates, phases.repeat(knots), ridge.ravel(), single, fitted_rows
+            names, knots, conjugates, phases.repeat(knots), ridge.ravel(), *single, fitted_rows
         )
 
     def start(self) -> Floats:
         """The anchor, turned by the mean turn."""
         parameters = np.zeros(len(self.ridge))
-        parameters[0] = mean_direction(self.turns)
+        parameters[0] = mean_direction(self.turns) / self.ramp.mean()
         return parameters
 
     def starts_from(self, other: "Design", parameters: Floats) -> Floats:
@@ -117,7 +120,8 @@ class Design:
 
     @cached_property
     def _fitted(self) -> "Design":
-        return replace(self, terms=self.terms[self.fitted_rows], turns=self.turns[self.fitted_rows])
+        rows = self.fitted_rows
+        return replace(self, terms=self.terms[rows], turns=self.turns[rows], ramp=self.ramp[rows])
 
     def _sums(self, parameters: Floats) -> NDArray[np.complex64]:
         conjugates = parameters.astype(np.float32).view(np.complex64).conj()
@@ -125,7 +129,9 @@ class Design:
         return sums
 
     def _residuals(self, parameters: Floats, sums: NDArray[np.complex64]) -> Reals:
-        residuals: Reals = swing(parameters[:, :1].astype(np.float32), sums) - self.turns
+        residuals: Reals = (
+            swing(parameters[:, :1].astype(np.float32) * self.ramp, sums) - self.turns
+        )
         residuals -= TURN * np.rint(residuals / TURN)
         return residuals
 
@@ -144,7 +150,7 @@ class Design:
         # One Jacobian at a time stays in the cache.
         for member in range(len(parameters)):
             by_term = self.terms * scaled_sensitivity[member, :, None]
-            by_term[:, 0] = root[member]
+            by_term[:, 0] = root[member] * self.ramp
             jacobian = by_term.view(np.float32)
             gradient[member] = scaled_slope[member] @ jacobian
             curvature[member] = jacobian.T @ jacobian

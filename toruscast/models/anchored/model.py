@@ -100,7 +100,10 @@ class AnchoredModel(Model):
         pairs, validation = self.tested_at(lead)
         shared = self.reading.leads
         position = float(shared.position(lead.total_seconds())) if shared else 0
-        rules = {a: tuple(r.at(position) for r in each) for a, each in self._rules.items()}
+        rules = {
+            a: tuple(r.at(position, shared) if shared else r for r in each)
+            for a, each in self._rules.items()
+        }
         own = {
             "n": pairs,
             "loss": None,

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from toruscast.circular.angles import ANGLE_NAMES, Angles, difference
+from toruscast.circular.angles import Angles, difference
 from toruscast.circular.link import Reals
-from toruscast.data.pairing import SAME_MOMENT
 from toruscast.features.covariates import COVARIATES
 from toruscast.features.feature_set import PRETRAINED, Needs
 from toruscast.features.input_settings import WIND_SPEED, InputSettings
@@ -18,15 +17,12 @@ from toruscast.models.anchored.rule import Rule, RuleBook
 from toruscast.models.anchored.selection import (
     DirectionSelection,
     Selection,
-    lead_range,
-    usual_step,
 )
 from toruscast.models.bands import Band
 from toruscast.models.blend import Blending
 from toruscast.models.cross_validation import Validation
 from toruscast.models.losses import Loss, LossTerms
 from toruscast.models.options import FitOptions
-from toruscast.models.pretrained import choose_pretrained
 from toruscast.models.training import Training
 from toruscast.models.widths import Widths, by_name, fit_widths
 from toruscast.progress import Progress, stage
@@ -66,34 +62,6 @@ def refit(
         bands=bands,
         standard_errors=errors,
         uncertainty=uncertainty,
-    )
-
-
-def network_alone(
-    training: Training, options: FitOptions, bands: tuple[Band, ...]
-) -> AnchoredModel | None:
-    """For a station too new to learn from. None if the network does not suit its rows."""
-    series = training.series
-    assert series is not None
-    settings = InputSettings(
-        step_seconds=usual_step(series, [ANGLE_NAMES.index(name) for name in series.measured]),
-        max_age_seconds=SAME_MOMENT.total_seconds(),
-        leads=lead_range(training),
-    )
-    if (pretrained := choose_pretrained(series, settings)) is None:
-        return None
-    best = Rule(needs=(PRETRAINED,), widths=Widths(table=UNIFORM))
-    has = {angle: name in series.measured for angle, name in enumerate(ANGLE_NAMES)}
-    return AnchoredModel(
-        n=bands[0].pairs[0],
-        options=options.model_copy(
-            update={"model": "anchored", "loss": options.loss or "absolute"}
-        ),
-        parameters=PerAngle[Rule | None].of({angle: best for angle in has if has[angle]}),
-        fallbacks=PerAngle[Fallbacks].of({angle: (Rule(),) * has[angle] for angle in has}),
-        pretrained=pretrained,
-        reading=settings,
-        bands=bands,
     )
 
 

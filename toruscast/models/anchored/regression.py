@@ -64,12 +64,13 @@ class Regression:
         terms, turns = self.features.terms(needs, self.angle), self._left_over(needs)
         sizes = [term.size(self.angle) for term in terms.values()]
         paired = np.array([size if isinstance(size, tuple) else (size, size) for size in sizes])
-        offset = _OFFSET_SIZES[self.angle]
+        offset, past = _OFFSET_SIZES[self.angle], self.features.past
+        ramp = past.ramp if past else np.ones(len(turns))
         if PRETRAINED in needs:
             paired *= [[_BESIDE_THE_NETWORK[term.is_local]] for term in terms.values()]
             offset *= _BESIDE_THE_NETWORK[False]
         # A large steady turn is no chance, and shrinking it would leave the terms to mimic it.
-        offset = max(offset, abs(float(mean_direction(turns))))
+        offset = max(offset, abs(float(mean_direction(turns))) / ramp.mean())
         knots = len(self.knot_shares)
         evidence = np.square(paired)[:, None] * (knots * self.knot_sample_sizes)[:, None]
         evidence = np.vstack([[self.effective_sample_size * offset**2] * 2, *evidence])
@@ -77,7 +78,7 @@ class Regression:
         ridge = np.abs(self.loss(turns).slope).mean() / evidence
         columns = stack({name: t.values for name, t in terms.items()}, list(terms), len(turns))
         rows = spread_rows(len(turns), _SHARED_ROWS) if knots > 1 else slice(None)
-        return Design.of(list(terms), columns, self.knot_shares, ridge, turns, rows)
+        return Design.of(list(terms), columns, self.knot_shares, ridge, turns, ramp, rows)
 
     def _left_over(self, needs: Needs) -> Floats:
         opinion = self.features.opinion

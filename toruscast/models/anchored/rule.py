@@ -10,14 +10,15 @@ from pydantic import Field
 from toruscast.circular.angles import Floats, wrap
 from toruscast.circular.link import Phasors, swing
 from toruscast.features.feature_set import PRETRAINED, FeatureSet, stack
-from toruscast.features.leads import at_position, knot_shares
+from toruscast.features.input_settings import LeadRange
+from toruscast.features.leads import RULE_KNOTS, term_shares
 from toruscast.forecast.distribution import Distribution
 from toruscast.forecast.error_table import ErrorTable
 from toruscast.forecast.rings import EVEN_RINGS
-from toruscast.models.widths import Coefficient, Widths
+from toruscast.models.widths import Coefficient, Widths, tables_by_lead
 from toruscast.records import Number, Record
 
-_Parts = tuple[Coefficient, Coefficient] | tuple[Coefficient, Coefficient, Coefficient, Coefficient]
+_Parts = Annotated[tuple[Coefficient, ...], Field(min_length=2, max_length=2 * RULE_KNOTS)]
 
 
 class Coefficients(Record):
@@ -27,7 +28,7 @@ class Coefficients(Record):
     """
 
     offset: Coefficient = 0.0
-    """In radians."""
+    """In radians. Where leads share the fit, it is the longest one's, and others get their part."""
     terms: dict[str, _Parts] = Field(default_factory=dict, max_length=120)
     """The real and imaginary part of β, for each term. With none, this is the anchor.
 
@@ -66,14 +67,17 @@ class Rule(Coefficients):
         ]
         return np.array(parts, np.float64).reshape(-1, 2 * knots + 2).view(np.complex128).T
 
-    def at(self, position: float) -> "Rule":
+    def at(self, position: float, leads: LeadRange) -> "Rule":
         """For the one lead at this position among those that share the fit."""
+        shares, ramp = term_shares(np.array([position]), leads)[:, 0], float(leads.ramp(position))
+        values = shares @ self.matrix(list(self.terms), len(shares))[:-1]
         terms = {
-            name: (at_position(parts[::2], position), at_position(parts[1::2], position))
-            for name, parts in self.terms.items()
+            name: (z.real, z.imag) for name, z in zip(self.terms, values.tolist(), strict=True)
         }
         widths = self.widths and self.widths.at(position)
-        return self.model_copy(update={"terms": terms, "widths": widths})
+        return self.model_copy(
+            update={"offset": self.offset * ramp, "terms": terms, "widths": widths}
+        )
 
 
 def turned(anchor: Floats, offset: Floats, pull: Phasors) -> Floats:
@@ -91,24 +95,30 @@ class RuleBook:
         self._offsets = np.array([rule.offset for rule in rules])
         self._log_factors = np.array([rule.log_factor for rule in rules])
         self._on_network = np.array([PRETRAINED in rule.needs for rule in rules])
-        self._tables = [rule.table for rule in rules]
+        self._rules = rules
 
     def apply(self, features: FeatureSet) -> Distribution:
         """Forecast each row by the first rule that it can meet."""
         chosen = np.argmax([features.rows_with(needs) for needs in self._needs], axis=0)
         sums = self._matrices @ stack(features.columns(), self._names, len(chosen))
         sums = sums[:, chosen, np.arange(len(chosen))]
-        anchor, pull, rings = features.anchor, sums[0], None
+        anchor, offset, pull, rings = features.anchor, self._offsets[chosen], sums[0], None
+        tables, table = [rule.table for rule in self._rules], chosen
         if len(sums) > 2 and features.past:
-            pull = (sums[:-1] * knot_shares(features.past.position, len(sums) - 1)).sum(axis=0)
+            pull = (
+                sums[:-1] * term_shares(features.past.position, features.past.settings.leads)
+            ).sum(axis=0)
+            offset = offset * features.past.ramp
+            widths = [rule.widths for rule in self._rules]
+            tables, table = tables_by_lead(widths, chosen, features.past.position)
         if features.opinion:
             on_network = self._on_network[chosen]
             anchor = anchor + np.where(on_network, features.opinion.turn, 0)
             rings = np.where(on_network[:, None, None], features.opinion.rings, EVEN_RINGS)
         return Distribution(
-            turned(anchor, self._offsets[chosen], pull),
-            self._tables,
-            chosen,
+            turned(anchor, offset, pull),
+            tables,
+            table,
             self._log_factors[chosen] + sums[-1].real,
             rings,
         )

@@ -13,7 +13,7 @@ from toruscast.features import build_features
 from toruscast.features.covariates import choose_directions, choose_scales
 from toruscast.features.feature_set import FeatureSet, Needs, Opinion, View
 from toruscast.features.input_settings import InputSettings, LeadRange
-from toruscast.features.leads import RULE_KNOTS, knot_shares
+from toruscast.features.leads import term_shares
 from toruscast.features.past import Past
 from toruscast.models.anchored.ladder import climb
 from toruscast.models.anchored.regression import Choice, Regression
@@ -70,7 +70,7 @@ def select(training: Training, options: FitOptions, progress: Progress) -> Selec
     folds = {angle: blocked_folds(pairs) for angle, pairs in rows.items()}
     # A direction with too few rows to be tested must not cost the other one its arcs.
     rows = {angle: pairs for angle, pairs in rows.items() if folds[angle]} or rows
-    pretrained, opinions = _consult(training.series, rows, settings)
+    pretrained, opinions = _consult(training.series if options.pretrained else None, rows, settings)
     selection = Selection(loss, settings, pretrained, {}, {}, [])
     for done, (angle, pairs) in enumerate(rows.items()):
         progress(done / len(rows))
@@ -112,14 +112,11 @@ def _regression(
     # Rounding alone would decide which way a half turn goes, and differently once rotated.
     turns[turns < 1e-9 - np.pi] = np.pi
     past = features.past
-    if past and past.settings.leads:
-        shares = knot_shares(past.position, RULE_KNOTS)
-        size = _effective_sample_size(pairs)
-        by_knot = [_effective_sample_size(pairs, share + 1e-9) for share in shares]
+    shares = term_shares(past.position, past.settings.leads) if past else np.ones((1, len(pairs)))
+    if pairs.lead is None:
+        size, *by_knot = [_without_times(turns)] * 2
     else:
-        shares = np.ones((1, len(pairs)))
-        size = _effective_sample_size(pairs) if pairs.lead is not None else _without_times(turns)
-        by_knot = [size]
+        size, *by_knot = (_effective_sample_size(pairs, each) for each in (None, *shares + 1e-9))
     return Regression(
         angle, turns, features, loss.per_angle, folds, size, shares, np.array(by_knot)
     )
@@ -153,7 +150,7 @@ def lead_range(training: Training) -> LeadRange | None:
 def _effective_sample_size(pairs: Pairs, weights: Floats | None = None) -> float:
     """How many independent pairs these are worth. Pairs that overlap in time share their turn."""
     seconds, leads = (np.asarray(each).view(np.int64) for each in (pairs.time, pairs.lead))
-    lead = round(np.exp(np.average(np.log(leads), weights=weights)))
+    lead = round(np.average(leads, weights=weights))
     return len(np.unique((seconds - seconds[0]) // lead))
 
 

@@ -24,7 +24,7 @@ from toruscast.features.runs import NO_CORRECTION, Source
 from toruscast.features.vectors import Vector
 from toruscast.forecast.distribution import Distribution
 from toruscast.forecast.error_table import ErrorTable
-from toruscast.models.widths import Coefficient, Widths
+from toruscast.models.widths import Coefficient, Widths, tables_by_lead
 from toruscast.records import Record
 
 _ByKnot = Annotated[tuple[Coefficient, ...], Field(min_length=BLEND_KNOTS, max_length=BLEND_KNOTS)]
@@ -202,7 +202,11 @@ def _blended(blend: Blend, sources: Sequence[Source], station: Distribution) -> 
     total = resultant(found.vectors, blend.weights, past.position)
     widths = blend.widths or _UNVERIFIED
     log_factor = widths.log_factor(found.conditions | arc_conditions(total, past), len(total))
-    arcs = station.with_table(widths.table)._replace(log_factor=log_factor)
+    arcs = Distribution(
+        station.centre,
+        *tables_by_lead([widths], np.zeros(len(total), np.intp), past.position),
+        log_factor,
+    )
     if blend.widths is None:
         # A blend is seldom worse than its better part.
         arcs = arcs.where(~(station.half_width(0.9) > widths.table.half_width(0.9)), station)

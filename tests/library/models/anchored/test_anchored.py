@@ -122,13 +122,16 @@ def test_wind_arcs_are_wider_in_light_wind(model):
     assert np.nanmean(arcs[speed < 2]) > 2 * np.nanmean(arcs[speed > 10])
 
 
-def test_rotating_the_data_rotates_the_forecast(model):
-    by = np.full((2, 1), 4.5)
+@pytest.mark.parametrize(("by", "pretrained"), [((4.5, 4.5), True), ((1.0, 4.5), False)])
+def test_rotating_the_data_rotates_the_forecast(by, pretrained):
+    """The network knows that waves follow the wind, so for it the two must turn together."""
+    by, options = np.array(by)[:, None], FitOptions(lead="PT6H", pretrained=pretrained)
 
     def rotated(series):
         return replace(series, angles=Angles(*wrap(series.angles + by)))
 
-    plain, turned = model.predict(LATE), fit(rotated(EARLY), SIX_HOURS).predict(rotated(LATE))
+    plain = fit(EARLY, options).predict(LATE)
+    turned = fit(rotated(EARLY), options).predict(rotated(LATE))
     assert_same_angles(turned.angles, plain.angles + by, 1e-3)
     assert_same_angles(turned.arcs, plain.arcs, 5e-3)
 
