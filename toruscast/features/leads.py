@@ -43,6 +43,12 @@ def at_position(by_knot: Sequence[float], position: float) -> float:
     return sum(value * max(1 - abs(place - knot), 0) for knot, value in enumerate(by_knot))
 
 
+def row_weights(past: Past | None, rows: int) -> Floats:
+    """What each row counts in a loss, so that the small errors of short leads matter as much."""
+    weights = 1 / np.sqrt(past.ramp) if past else np.ones(rows)
+    return np.asarray(weights / weights.mean())
+
+
 def lead_conditions(position: Floats) -> dict[str, Floats]:
     return {"lead": position, "lead^2": np.square(2 * position - 1)}
 

@@ -78,11 +78,13 @@ def _mean_loss(selection: Selection, rules: dict[int, tuple[Rule, ...]]) -> floa
     return sum(float(selection.loss.per_angle(each).value.mean()) for each in residuals)
 
 
-def _on_all_rows(choice: Choice, loss: RowLoss, progress: Progress) -> Choice:
+def _on_all_rows(
+    choice: Choice, regression: Regression, loss: RowLoss, progress: Progress
+) -> Choice:
     if choice.design is None:
         return choice
     start = choice.parameters.mean(axis=0, keepdims=True)
-    every_row = np.ones((1, len(choice.residuals)))
+    every_row = regression.row_weights[None]
     fits = choice.design.fit(loss, choice.strength, every_row, start, FINE_TOLERANCE, progress)
     return choice._replace(parameters=fits)
 
@@ -101,7 +103,9 @@ def _fit_best(
         if not loss.separable:
             observed = selection.directions[angle].pairs.y
             losses[angle] = _coupled(loss, observed, angle, best[1 - angle].fitted_residuals())
-        best[angle] = _on_all_rows(best[angle], losses[angle], progress)
+        best[angle] = _on_all_rows(
+            best[angle], selection.directions[angle].regression, losses[angle], progress
+        )
     return best, losses
 
 
@@ -124,7 +128,9 @@ def _rules(direction: DirectionSelection, best: Choice, progress: Progress) -> t
     for allowed, choice in direction.choices.items():
         same = choice.design is best.design
         rule = _rule(
-            regression, allowed, best if same else _on_all_rows(choice, regression.loss, progress)
+            regression,
+            allowed,
+            best if same else _on_all_rows(choice, regression, regression.loss, progress),
         )
         if not any(set(earlier.needs) <= set(rule.needs) for earlier in rules):
             rules.append(rule)

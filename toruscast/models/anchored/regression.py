@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from toruscast.circular.angles import Floats, difference, mean_direction
 from toruscast.circular.link import Reals
 from toruscast.data.thinning import spread_rows
 from toruscast.features.feature_set import PRETRAINED, FeatureSet, Needs, stack
+from toruscast.features.leads import row_weights
 from toruscast.models.anchored.descent import Design, RowLoss
 from toruscast.models.cross_validation import Folds
 from toruscast.progress import Progress
@@ -95,7 +97,14 @@ class Regression:
         return self.effective_sample_size * math.log(ratio) / 2
 
     def mean_loss(self, residuals: Reals) -> float:
-        return float(self.loss(residuals.astype(np.float64)).value.mean()) + 1e-9
+        return (
+            float(self.loss(residuals.astype(np.float64)).value @ self.row_weights) / len(residuals)
+            + 1e-9
+        )
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        return row_weights(self.features.past, len(self.turns))
 
     def cross_validate(self, needs: Needs, like: Choice | None, progress: Progress) -> Choice:
         """The terms that `needs` allows, at the penalty of `like` or else a tuned one.
@@ -107,7 +116,9 @@ class Regression:
             return Choice(needs, design, 1.0, design.start()[None], -design.turns)
 
         def fit(strength: float, starts: Floats) -> Choice:
-            fits = design.fit(self.loss, strength, folds.training, starts, _TOLERANCE, progress)
+            fits = design.fit(
+                self.loss, strength, folds.training * self.row_weights, starts, _TOLERANCE, progress
+            )
             return Choice(needs, design, strength, fits, folds.held_out(design.residuals(fits)))
 
         starts = np.tile(design.start(), (len(folds.training), 1))
