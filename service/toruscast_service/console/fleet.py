@@ -1,5 +1,6 @@
 """The page at /: every station at a glance, with those that need attention first."""
 
+import asyncio
 from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Literal, NamedTuple
@@ -24,6 +25,7 @@ router = APIRouter(tags=["forecasters"])
 
 Shown = Literal["all", "attention", "paused"]
 _HOURS_AHEAD = (6, 12, 24)
+_BATCH = 50
 
 
 class FleetQuery(Record):
@@ -77,7 +79,10 @@ async def dashboard(
     """A page with each station's condition and directions. Those that need attention are first."""
     fleet = await statuses.read(services.store, offload=services.offload)
     now, words = utc_now(), query.q.casefold().split()
-    rows = [_Row(each, conditions_of(each, now)) for each in fleet]
+    rows: list[_Row] = []
+    for first in range(0, len(fleet), _BATCH):
+        rows += (_Row(each, conditions_of(each, now)) for each in fleet[first : first + _BATCH])
+        await asyncio.sleep(0)  # So that no forecast or append waits for a large fleet.
     rows.sort(key=lambda row: row.urgency)
     found = [row for row in rows if _FILTERS[query.show](row) and row.holds(words)]
     start = int(query.cursor) if query.cursor.isdecimal() else 0

@@ -7,6 +7,7 @@ const [observations, runs, settings] = ["_observations", "_runs", "_settings"].m
 const previews = new Map();
 const hasFiles = (form) => form.elements.file.files.length > 0;
 const readingIn = (form) => form.querySelector("[data-reading]");
+const isUnread = (form) => hasFiles(form) && !("read" in readingIn(form).dataset);
 
 function say(step, refusal = "") {
   document.getElementById("_step").textContent = step;
@@ -69,7 +70,7 @@ for (const form of [observations, runs]) {
 
 function isSettled(form) {
   if (!form.reportValidity()) return false;
-  if (!hasFiles(form) || "read" in readingIn(form).dataset) return true;
+  if (!isUnread(form)) return true;
   throw new Error(`The files cannot be read yet. ${form.querySelector("[data-refusal]").textContent}`);
 }
 
@@ -106,6 +107,8 @@ settings.addEventListener("submit", async (event) => {
   if (button.ariaBusy) return;
   button.ariaBusy = "true";
   try {
+    await Promise.all(previews.values());
+    for (const form of [observations, runs].filter(isUnread)) preview(form);
     await Promise.all(previews.values());
     if (isSettled(observations) && isSettled(runs)) await store();
   } catch (error) {

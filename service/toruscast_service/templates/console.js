@@ -63,6 +63,7 @@ async function refresh() {
     update(main, content);
     morph(document.getElementById("_as-of"), fresh.getElementById("_as-of"));
     document.title = fresh.title;
+    for (const image of document.images) if (image.complete && !image.naturalWidth) image.src += "";
     showOutage("");
     refreshIn(main.dataset.refresh);
   } else {
