@@ -13,8 +13,8 @@ from toruscast.data.observations import Series, Times
 from toruscast.errors import InputError
 from toruscast.records import Record
 
-# An answer rounds directions by less, so sending it back changes nothing.
-_SAME_DIRECTION = 1e-12
+# An answer's rounding, or its change of unit, is less. So sending it back changes nothing.
+_SAME_DIRECTION, _SAME_VALUE = 1e-12, 1e-15
 
 
 class MergeCounts(Record):
@@ -119,12 +119,9 @@ def _overlay(old: Series, new: Series) -> tuple[Series, Mask]:
 
     told = ~known
     merged = []
-    slacks = [
-        _SAME_DIRECTION * (name in units or name in ANGLE_NAMES) for name in (*ANGLE_NAMES, *names)
-    ]
-    for before, sent, slack in zip(
-        _columns(old, names, units), _columns(new, names, units), slacks, strict=True
-    ):
+    columns = zip(_columns(old, names, units), _columns(new, names, units), strict=True)
+    for name, (before, sent) in zip((*ANGLE_NAMES, *names), columns, strict=True):
+        slack = _SAME_DIRECTION if name in ANGLE_NAMES else _SAME_VALUE * np.abs(sent[known])
         differs = ~np.isnan(sent[known]) & ~(np.abs(sent[known] - before[update_at]) <= slack)
         told[known] |= differs
         after = before.copy()

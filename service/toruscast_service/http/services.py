@@ -23,8 +23,6 @@ class Services:
         # Apart, so that no append or large prediction waits for a report.
         self.drawing = Offload(processes=max(2, settings.workers))
         self.cache = Cache(self.store, self.offload, entries=8192)
-        # Apart, since a scrape of the metrics walks every forecaster.
-        self.scores = Cache(self.store, self.offload, entries=65_536)
         self.metrics = CollectorRegistry()
         self.waiting_clients = 0
         self.stopping = False
