@@ -20,8 +20,8 @@ from training.stations import Station
 
 TRUNK, SUMMARY, HEAD = 192, 128, 96
 # More epochs, and dropout, gained nothing on stations that it had not seen.
-EPOCHS, BATCH = 4, 512
-LEARNING_RATE, DECAY = 3e-3, 0.08
+EPOCHS, BATCH = 3, 512
+LEARNING_RATE, DECAY = 3e-3, 0.05
 # The turn is what is scored first.
 RINGS_WEIGHT = 0.5
 
@@ -65,16 +65,15 @@ def train(stations: Sequence[Station], angle: int, epochs: int, seed: int) -> We
 def _batches(examples: Examples, steps: int, random: Generator) -> Iterator[tuple[Array, ...]]:
     for rows in np.resize(random.permutation(len(examples.inputs)), (steps, BATCH)):
         inputs, hours, turns = (column[rows] for column in examples)
-        yield inputs, network.lead_inputs(hours).astype(np.float32), turns
+        yield inputs, hours, network.lead_inputs(hours).astype(np.float32), turns
 
 
-def _loss(weights: Weights, inputs: Array, lead: Array, turns: Array) -> Array:
-    """The absolute error, as a share of that expected, and the log loss of its ring."""
+def _loss(weights: Weights, inputs: Array, hours: Array, lead: Array, turns: Array) -> Array:
+    """The absolute error, scaled so that all leads count, and the log loss of its ring."""
     summary, shared = network.trunk(jnp, weights, inputs), inputs[:, : network.SHARED_COLUMNS]
     forecast, logits = network.head(jnp, weights, summary[:, None], shared[:, None], lead)
     errors = (jnp.nan_to_num(turns) - forecast + jnp.pi) % TURN - jnp.pi
-    expected = jax.lax.stop_gradient(jax.nn.softmax(logits) @ network.RING_MIDDLES)
-    miss = jnp.sqrt(errors**2 + 0.02**2) / (expected + 0.1)
+    miss = jnp.sqrt(errors**2 + 0.02**2) / (0.2 * jnp.minimum(hours, 36) ** 0.4)
     ring = (jnp.abs(errors)[..., None] > RING_EDGES[1:-1]).sum(-1) + (errors > 0) * (
         len(RING_EDGES) - 1
     )

@@ -1,6 +1,6 @@
 """Blocked cross-validation: hold out consecutive rows, and leave a gap on either side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -18,6 +18,7 @@ from toruscast.data.observations import Leads, Pairs
 from toruscast.data.pairing import nearest, tolerance
 from toruscast.data.thinning import spread_rows
 from toruscast.forecast.dependence import Dependence
+from toruscast.forecast.distribution import Distribution
 from toruscast.forecast.error_table import Degrees, ErrorTable
 from toruscast.models.options import ModelName
 from toruscast.models.skill import SourceScores
@@ -182,7 +183,9 @@ class Scored(NamedTuple):
         return SourceScores.of_rows(self.time, by_row, self.lead.max().item(), hindcast=hindcast)
 
 
-def dependence_of(held_out: Sequence[HeldOut]) -> Dependence:
+def dependence_of(
+    held_out: Sequence[HeldOut], margins: Callable[[Times, Leads], Distribution]
+) -> Dependence:
     """The directions may have pairs at different times, so their rows are matched up first."""
     if held_out[0].pairs.time is None or held_out[0].pairs.lead is None:
         errors, forecast = zip(*((each.errors, each.forecast) for each in held_out), strict=True)
@@ -196,8 +199,9 @@ def dependence_of(held_out: Sequence[HeldOut]) -> Dependence:
     matched = np.full((2, 2, len(rows)), np.nan)
     for each, key in zip(held_out, keys, strict=True):
         matched[:, each.angle, rows.searchsorted(key)] = each.errors, each.forecast
+    time, lead = rows.real.astype("M8[s]"), rows.imag.astype("m8[s]")
     return Dependence.of(
-        matched[0], matched[1], rows.real.astype("M8[s]"), rows.imag.astype("m8[s]")
+        matched[0], matched[1], time, lead, lambda some: margins(time[some], lead[some])
     )
 
 

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, cast
 
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from toruscast.circular.angles import Indices
-from toruscast.data.observations import Data, Pairs, Series
+from toruscast.data.observations import Data, Leads, Pairs, Series, Times
 from toruscast.errors import InputError
+from toruscast.forecast.distribution import Distribution
 from toruscast.models.anchored import AnchoredModel, network_alone, refit, select
 from toruscast.models.bands import score_bands
 from toruscast.models.cross_validation import (
@@ -159,7 +160,10 @@ def _mobius_wins(training: Training, anchored: list[HeldOut], options: FitOption
 
 
 def _finished(model: AnyModel, data: Data, held_out: list[HeldOut]) -> AnyModel:
-    dependence = dependence_of(held_out) if held_out else None
+    def margins(times: Times, leads: Leads) -> Distribution:
+        return model.answer(cast(Series, data), times, leads, partial=True).distribution
+
+    dependence = dependence_of(held_out, margins) if held_out else None
     return model.model_copy(update={"dependence": dependence, **dict(data.description)})
 
 

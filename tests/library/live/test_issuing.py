@@ -37,7 +37,11 @@ def test_the_runs_take_over_from_a_silent_station(models, hours_on, issued_hours
     assert latest.complete.time == END + issued_hours_on * HOUR
     assert latest.complete.from_runs_alone == alone
     assert latest.late == (("ecmwf",) if hours_on == 30.5 else ())
-    assert now < latest.changes_at <= now + HOUR
+    # Until the moment that it names, the clock alone changes nothing.
+    assert latest.changes_at is None or latest.changes_at > now
+    unchanged = latest_forecast(models, STATION, now=(latest.changes_at or now + 999 * HOUR) - 1)
+    assert (unchanged.complete.time, unchanged.late) == (latest.complete.time, latest.late)
+    np.testing.assert_array_equal(unchanged.complete.angles, latest.complete.angles)
 
 
 def test_in_a_replay_the_newest_run_stands_for_the_present(models):

@@ -1,13 +1,20 @@
 """Choose one direction's terms and penalty for each set of inputs that a row may have."""
 
+import numpy as np
+
 from toruscast.features.feature_set import PRETRAINED, FeatureSet, Needs
+from toruscast.features.past import Past
 from toruscast.models.anchored.regression import Choice, Regression
+from toruscast.models.model import PAIRS_TO_VERIFY
 from toruscast.progress import Progress, stage
 
 # The log-likelihood ratio that more terms must show to displace a simpler rule.
 _WITH_BENEFIT_OF_DOUBT, _WITH_PROOF = -3.0, 3.0
 # And that the network must show. It has helped at every marine station that it was tried on.
 _FOR_THE_NETWORK = -1.5
+# In a station's first days a loss may be one spell of odd weather, and there is nothing else.
+_FOR_THE_NETWORK_AT_FIRST = -8.0
+_UNLIKE = 5.0
 # Where pairs overlap, the rows after a block betray where it ended, and even a random walk shows a
 # little skill.
 _CHANCE_SKILL = 0.01
@@ -59,14 +66,27 @@ def _on_the_network(
     network, persistence = (regression.anchor_alone(each) for each in (_NETWORK, Needs()))
     if regression.folds is None:
         return network
-    if regression.gain(network.residuals, persistence.residuals) < _FOR_THE_NETWORK:
+    is_new = _is_new(regression.features.past)
+    margin = _FOR_THE_NETWORK_AT_FIRST if is_new else _FOR_THE_NETWORK
+    if regression.gain(network.residuals, persistence.residuals) < margin:
         return None
     if needs is None:
         return network
     stacked = regression.cross_validate(needs | _NETWORK, None, progress)
-    alone = regression.cross_validate(needs, stacked, progress)
+    # Where the terms have much to mend, the station is unlike those that the network knows.
+    is_unlike = regression.gain(stacked.residuals, network.residuals) > _UNLIKE and not is_new
+    alone = regression.cross_validate(needs, None if is_unlike else stacked, progress)
+    margin = 0 if is_unlike else margin
     best = _winner(regression, stacked, [], _WITH_BENEFIT_OF_DOUBT)
-    return stacked if regression.gain(best.residuals, alone.residuals) > _FOR_THE_NETWORK else None
+    return stacked if regression.gain(best.residuals, alone.residuals) > margin else None
+
+
+def _is_new(past: Past | None) -> bool:
+    """Whether the longest lead has about as few pairs as the gate takes without the network."""
+    assert past is not None
+    leads = past.settings.leads
+    beyond = (leads.longest - leads.shortest) / past.settings.step_seconds if leads else 0
+    return len(np.unique(past.times)) - beyond < 1.5 * PAIRS_TO_VERIFY
 
 
 def _with_the_network(ladder: list[Needs], fullest: Needs) -> list[Needs]:

@@ -122,6 +122,13 @@ def test_a_forecast_does_not_depend_on_the_other_rows_asked_for(model):
         np.testing.assert_allclose(one.arcs, every.arcs.take([row]), atol=1e-9)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_chance_does_not_cost_a_new_station_its_forecast(seed):
+    new = example_series(days=5, seed=seed).take(slice(24 + 8 * seed))
+    leads = [timedelta(hours=1), LEAD]
+    assert objections(new, fit_leads(new, FitOptions(), leads)) == []
+
+
 @pytest.mark.parametrize("hours", [1, 24, 60])
 def test_a_new_station_has_a_forecast_that_is_marked_as_unverified(hours):
     new, leads = WEATHER.take(slice(hours)), [timedelta(hours=h) for h in (1, 6, 24, 48)]
