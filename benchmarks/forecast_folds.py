@@ -30,7 +30,6 @@ TWELVE = (
     *(f"ndbc/{buoy}h{year}.txt" for buoy, years in BUOY_YEARS.items() for year in years),
     "nora3/north-sea-2000.csv",
 )
-OTHERS = ("ndbc/46029h2000.txt", "nora3/sula-2017.nc")
 
 
 def read(path: Path) -> Series:
@@ -82,7 +81,7 @@ Method = Callable[[Series, Split], tuple[Angles, Angles | None]]
 class Rows(NamedTuple):
     """A method's forecasts of one series. Errors and arcs have shape (2, rows), in degrees."""
 
-    fold: Floats
+    origin: Floats
     time: Floats
     error: Floats
     persistence: Floats
@@ -90,7 +89,9 @@ class Rows(NamedTuple):
 
     def mean(self, values: Floats) -> Floats:
         """The mean over folds of each fold's mean."""
-        return np.mean([values[:, self.fold == k].mean(axis=1) for k in np.unique(self.fold)], 0)
+        return np.mean(
+            [values[:, self.origin == k].mean(axis=1) for k in np.unique(self.origin)], 0
+        )
 
     @property
     def skill(self) -> Floats:
@@ -100,10 +101,12 @@ class Rows(NamedTuple):
 def run(method: Method, series: Series, options: BacktestOptions, every: int = 1) -> Rows:
     """Forecast every fold, or every few."""
     folds = []
-    for number, split in enumerate(list(splits(series, options))[::every]):
+    for split in list(splits(series, options))[::every]:
         forecast, arcs = method(series, split)
         test = split.test
         errors = (absolute_error(guess, test.y) for guess in (forecast, test.x))
         widths = np.full((2, len(test)), np.nan) if arcs is None else arcs
-        folds.append((np.full(len(test), number), test.time, *map(np.degrees, (*errors, widths))))
+        folds.append(
+            (np.full(len(test), split.origin), test.time, *map(np.degrees, (*errors, widths)))
+        )
     return Rows(*(np.concatenate(column, axis=-1) for column in zip(*folds, strict=True)))

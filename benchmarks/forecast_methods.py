@@ -1,5 +1,7 @@
 """Toruscast and its peers, each as a function from a fold to forecasts."""
 
+from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,9 @@ from toruscast.features import build_features
 from toruscast.features.feature_set import View
 from toruscast.features.past import Past
 from toruscast.models.anchored.selection import input_settings
-from toruscast.models.fitting import fit
+from toruscast.models.fitting import AnyModel, fit, fit_leads
 from toruscast.models.options import FitOptions
+from toruscast.models.track import predict_leads
 from toruscast.models.training import prepare
 
 
@@ -23,12 +26,26 @@ def training_pairs(split: Split) -> Pairs:
     return prepare(split.training, split.options).paired.pairs
 
 
-def toruscast(series: Series, split: Split) -> tuple[Angles, Angles | None]:
-    model = fit(split.training, split.options)
-    first, last = split.test.time[[0, -1]]
-    forecast = model.predict(series.between(None, last + 1), start=first)
-    rows = forecast.time.searchsorted(split.test.time)
-    return forecast.angles.take(rows), forecast.arcs.take(rows)
+def toruscast(
+    *, days: int | None = None, leads: Sequence[timedelta] = (), **options: Any
+) -> Method:
+    """As a forecaster does it: at a station `days` old, or with a fit shared by `leads`."""
+    fitted: dict[object, list[AnyModel]] = {}
+
+    def method(series: Series, split: Split) -> tuple[Angles, Angles | None]:
+        key, test = (series, split.origin, None if leads else split.lead), split.test
+        series = series.between(split.origin - np.timedelta64(days, "D"), None) if days else series
+        if key not in fitted:
+            training = series.between(split.training.time[0], split.origin)
+            if not training.angles.complete.any():
+                return test.x, None
+            fitted[key] = fit_leads(training, FitOptions(**options), leads or [split.lead])
+        forecast = predict_leads(fitted[key], series, test.time, test.lead)
+        # A direction that it leaves out counts as persistence.
+        angles = np.where(np.isnan(forecast.angles), test.x, forecast.angles)
+        return Angles(*angles), forecast.arcs
+
+    return method
 
 
 def toruscast_on_pairs(model: str = "auto") -> Method:

@@ -1,10 +1,11 @@
 """Forecast skill and arc coverage on real series, beside the peers.
 
-python -m benchmarks.forecasts path/to/data [--tune]
+python -m benchmarks.forecasts path/to/data held-out.npz [leads | age | shared | inputs | ...]
 """
 
 import argparse
 from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,12 @@ from threadpoolctl import threadpool_limits
 from benchmarks import forecast_methods as methods
 from benchmarks.forecast_folds import (
     DAILY,
-    OTHERS,
     TWELVE,
     Method,
     Rows,
     hourly,
     keeping,
+    network_from,
     read,
     run,
 )
@@ -33,6 +34,8 @@ Runs = dict[str, Rows]
 KATRINA = ("42040h2005", np.datetime64("2005-08-27"), np.datetime64("2005-09-01"))
 SIX_HOURS = np.timedelta64(6, "h")
 SKILL_HEADER = ("Wave error", "Wind error", "Wave skill", "Wind skill", "Worst wave", "Worst wind")
+HEADER = (*SKILL_HEADER, "Wave coverage", "Wind coverage")
+LEADS = (1, 3, 6, 12, 24, 48)
 
 
 def trees(depth: int, leaf: int, count: int, rate: float) -> dict[str, float]:
@@ -140,70 +143,59 @@ def storm_rows(stations: Stations, runs: Runs) -> Iterator[list[str]]:
         yield [name, *subset_cells(runs, chosen)]
 
 
-def compare(everything: Stations, others: Stations) -> None:
-    stations, boosting = with_only(everything, "wind_speed"), methods.boosting(HOURLY_GRID[0])
-    by_lead = {
-        hours: run_all(methods.toruscast, stations, hourly(hours)) for hours in (1, 6, 12, 24)
-    }
-    by_lead_name = {f"{hours} h": runs for hours, runs in by_lead.items()}
-    daily = run_all(methods.toruscast_on_pairs(), stations, DAILY)
-    print_table(
-        "By lead",
-        ("Lead", *SKILL_HEADER, "Wave coverage", "Wind coverage"),
-        (
-            [name, *skill_cells(runs), *coverage_cells(runs)]
-            for name, runs in (by_lead_name | {"Daily form": daily}).items()
-        ),
-    )
+def cells(runs: Runs) -> list[str]:
+    return [*skill_cells(runs), *coverage_cells(runs)]
+
+
+def by_lead(stations: Stations) -> None:
+    runs = {f"{hours} h": run_all(methods.toruscast(), stations, hourly(hours)) for hours in LEADS}
+    print_table("By lead", ("Lead", *HEADER), ([name, *cells(each)] for name, each in runs.items()))
     print_table(
         "Storms, at 6 hours (wave / wind)",
         ("Hours", "Rows", "Error", "Persistence", "Coverage", "Half-width"),
-        storm_rows(stations, by_lead[6]),
+        storm_rows(stations, runs["6 h"]),
     )
-    ours = ["Toruscast, default settings", *skill_cells(by_lead[6])]
-    print_table(
-        "Peers, at 6 hours",
-        ("Method", *SKILL_HEADER),
-        [ours, *peer_rows(stations, hourly(6), boosting)],
-    )
-    daily_boosting = methods.boosting(DAILY_GRID[0], history=False)
-    print_table(
-        "Peers, in the daily form",
-        ("Method", *SKILL_HEADER),
-        [[ours[0], *skill_cells(daily)], *peer_rows(stations, DAILY, daily_boosting)],
-    )
+
+
+def shared(stations: Stations) -> None:
+    method = methods.toruscast(leads=[timedelta(hours=hours) for hours in range(1, 49)])
+    rows = ([f"{h} h", *cells(run_all(method, stations, hourly(h)))] for h in LEADS)
+    print_table("By lead, from one fit of 48", ("Lead", *HEADER), rows)
+
+
+def by_age(stations: Stations) -> None:
+    def row(days: int) -> list[str]:
+        runs = run_all(methods.toruscast(days=days), stations, hourly(6))
+        soon = {
+            name: each.time < each.origin + np.timedelta64(1, "D") for name, each in runs.items()
+        }
+        return [f"{days} d", *cells(runs), subset_cells(runs, soon)[3]]
+
+    header = ("Rows to learn from", *HEADER, "Coverage on the next day")
+    print_table("By the station's age, at 6 hours", header, map(row, (1, 7)))
+
+
+def peers(stations: Stations) -> None:
+    rows = peer_rows(stations, hourly(6), methods.boosting(HOURLY_GRID[0]))
+    print_table("Peers, at 6 hours", ("Method", *SKILL_HEADER), rows)
+
+
+def daily(stations: Stations) -> None:
+    ours = ["Toruscast", *skill_cells(run_all(methods.toruscast_on_pairs(), stations, DAILY))]
+    rows = peer_rows(stations, DAILY, methods.boosting(DAILY_GRID[0], history=False))
+    print_table("The daily form", ("Method", *SKILL_HEADER), [ours, *rows])
+
+
+def by_input(stations: Stations) -> None:
     variants = {
-        "Also wave height and pressure": (methods.toruscast, everything),
-        "A series without covariates": (methods.toruscast, with_only(everything)),
+        "No wave height or pressure": (methods.toruscast(), with_only(stations, "wind_speed")),
+        "The directions alone": (methods.toruscast(), with_only(stations)),
+        "Without the network": (methods.toruscast(pretrained=False), stations),
         "Plain pairs": (methods.toruscast_on_pairs(), stations),
         "Plain pairs, `mobius`": (methods.toruscast_on_pairs("mobius"), stations),
     }
-    runs = {name: run_all(*variant, hourly(6)) for name, variant in variants.items()}
-    print_table(
-        "By input, at 6 hours",
-        ("Input", *SKILL_HEADER, "Wave coverage", "Wind coverage"),
-        ([name, *skill_cells(each), *coverage_cells(each)] for name, each in runs.items()),
-    )
-    unseen = with_only(others, "wind_speed")
-    mine, theirs = (run_all(method, unseen, hourly(6)) for method in (methods.toruscast, boosting))
-    print_table(
-        "Other series, at 6 hours (wave / wind)",
-        ("Series", "Skill", "Skill of boosting", "Coverage"),
-        (
-            [
-                name,
-                *map(
-                    " / ".join,
-                    (
-                        percent(rows.skill),
-                        percent(theirs[name].skill),
-                        coverage_cells({name: rows}),
-                    ),
-                ),
-            ]
-            for name, rows in mine.items()
-        ),
-    )
+    rows = ([name, *cells(run_all(*variant, hourly(6)))] for name, variant in variants.items())
+    print_table("By input, at 6 hours", ("Input", *HEADER), rows)
 
 
 def tune(stations: Stations) -> None:
@@ -221,20 +213,26 @@ def tune(stations: Stations) -> None:
         )
 
 
+PARTS = {
+    "leads": by_lead,
+    "age": by_age,
+    "shared": shared,
+    "inputs": by_input,
+    "peers": peers,
+    "daily": daily,
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds ndbc/ and nora3/")
-    parser.add_argument("--tune", action="store_true", help="try boosting's settings instead")
+    parser.add_argument("weights", type=Path, help="a network that has not seen these stations")
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help="or `tune`, for boosting")
     arguments = parser.parse_args()
-    twelve, others = (
-        {Path(name).stem: read(arguments.data / name) for name in names}
-        for names in (TWELVE, OTHERS)
-    )
-    with threadpool_limits(1):
-        if arguments.tune:
-            tune(with_only(twelve, "wind_speed"))
-        else:
-            compare(twelve, others)
+    twelve = {Path(name).stem: read(arguments.data / name) for name in TWELVE}
+    with threadpool_limits(1), network_from(arguments.weights):
+        for part in arguments.parts:
+            (PARTS | {"tune": tune})[part](twelve)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from toruscast.models.options import FitOptions
 from toruscast.models.track import predict_leads
 from toruscast.models.training import prepare_leads
 
-WEATHER = example_series(days=150, seed=2)
+WEATHER = example_series(days=370, seed=2)
 GUIDED = replace(WEATHER, guidance={"runs": example_guidance(WEATHER)})
 SPLIT = WEATHER.time[0] + np.timedelta64(70, "D")
 LEADS = [timedelta(hours=hours) for hours in range(1, 49)]
@@ -40,7 +40,7 @@ def station():
 
 
 def errors_and_arcs(model, series, lead):
-    pairs = pair(series.between(SPLIT, None), lead)
+    pairs = pair(series.between(SPLIT, None), lead).take(slice(None, None, 5))
     forecast = predict_leads([model], series, pairs.time, pairs.lead)
     return np.abs(difference(forecast.angles, pairs.y)), np.array(forecast.arcs)
 
