@@ -1,6 +1,6 @@
 """Forecasts from weather models' runs and from neighbours, beside the peers.
 
-python -m benchmarks.guidance path/to/data [leads | peers | tune | neighbours | speed ...]
+python -m benchmarks.guidance path/to/data held-out.npz [leads | peers | tune | neighbours | speed ...]
 """
 
 import argparse
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -16,14 +16,18 @@ from threadpoolctl import threadpool_limits
 
 import toruscast
 from benchmarks import guidance_peers as peers
+from benchmarks.forecast_folds import network_from
 from benchmarks.guidance_peers import SOURCE, Fold, Method
 from benchmarks.harness import duration, print_table, timed
 from toruscast.circular.angles import Floats, to_degrees
 from toruscast.data.examples import example_guidance
 from toruscast.data.observations import Series
 from toruscast.evaluation.backtest.plan import Plan
+from toruscast.forecast.forecast import Forecast
 from toruscast.forecast.scores import absolute_error
 from toruscast.io import GuidanceOptions, read_guidance
+from toruscast.models.fitting import AnyModel, fit_leads
+from toruscast.models.track import predict_leads
 
 SETS = {
     "ecmwf-22190": GuidanceOptions(delay="PT6H"),
@@ -31,7 +35,8 @@ SETS = {
     "merra2-mast": GuidanceOptions(hindcast=True),
     "waves-china": GuidanceOptions(hindcast=True),
 }
-LEADS = (1, 2, 3, 4, 6, 9, 12, 18, 24, 30, 36, 42, 48)
+LEADS = (1, 3, 6, 12, 24, 36, 48)
+HOURLY = [timedelta(hours=hours) for hours in range(1, 49)]
 PEER_LEADS = (1, 6, 12, 24, 48)
 # The neighbours' terms were chosen on other years of these buoys, and on 46086 in 2008.
 CLUSTERS = {
@@ -84,17 +89,30 @@ def cases(sets: dict[str, Series], leads: tuple[int, ...]) -> Iterator[tuple[str
 
 
 def by_lead(sets: dict[str, Series]) -> Iterator[list[object]]:
-    for name, hours, chosen in cases(sets, LEADS):
-        forecasts, arcs = zip(*map(peers.toruscast, chosen), strict=True)
+    @cache
+    def shared_fit(series: Series, origin: np.datetime64) -> list[AnyModel]:
+        training = series.between(origin - np.timedelta64(90, "D"), origin)
+        return fit_leads(training, toruscast.FitOptions(), HOURLY)
+
+    def shared(fold: Fold) -> Forecast:
+        models = shared_fit(fold.series, fold.split.origin)
+        return predict_leads(models, fold.series, fold.test.time, fold.test.lead)
+
+    def cells(chosen: list[Fold], forecasts: list[Floats], arcs: list[Floats]) -> list[str]:
         ours = errors(chosen, forecasts)
+        return [f"{ours.mean():.2f}", f"{(ours <= to_degrees(np.hstack(arcs))).mean():.1%}"]
+
+    for name, hours, chosen in cases(sets, LEADS):
+        alone = cells(chosen, *zip(*map(peers.toruscast, chosen), strict=True))
+        found = ((shared(fold), fold.angle) for fold in chosen)
+        together = cells(chosen, *zip(*((f.angles[a], f.arcs[a]) for f, a in found), strict=True))
         rivals = (
             lambda fold: fold.test.x[fold.angle],
             lambda fold: peers.toruscast(fold, guidance=False)[0],
             lambda fold: fold.raw(fold.test),
         )
-        figures = [*(mean_error(chosen, rival) for rival in rivals), ours.mean()]
-        covered = (ours <= to_degrees(np.hstack(arcs))).mean()
-        yield [name, hours, len(ours), *(f"{each:.2f}" for each in figures), f"{covered:.1%}"]
+        figures = (f"{mean_error(chosen, rival):.2f}" for rival in rivals)
+        yield [name, hours, sum(len(fold.test) for fold in chosen), *figures, *alone, *together]
 
 
 def beside_peers(sets: dict[str, Series]) -> Iterator[list[object]]:
@@ -169,10 +187,19 @@ def fit_times(data: Path) -> Iterator[list[object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds guidance/ and corpus/")
+    parser.add_argument("weights", type=Path, help="a network that has not seen these stations")
     parser.add_argument("parts", nargs="*", default=["leads", "peers", "neighbours", "speed"])
     arguments = parser.parse_args()
     sets = {name: read_set(arguments.data, name) for name in SETS}
-    rivals = ("Persistence", "Without runs", "Raw run", "Toruscast", "Coverage")
+    rivals = (
+        "Persistence",
+        "Without runs",
+        "Raw run",
+        "Toruscast",
+        "Coverage",
+        "Shared",
+        "Coverage",
+    )
     tables = {
         "leads": (("Set", "Lead", "Rows", *rivals), by_lead(sets)),
         "peers": (("Set", "Lead", "Möbius", "Linear", "Boosting", "Toruscast"), beside_peers(sets)),
@@ -183,7 +210,7 @@ def main() -> None:
         ),
         "speed": (("Model", "Alone", "With all", "Ratio"), fit_times(arguments.data)),
     }
-    with threadpool_limits(1):
+    with threadpool_limits(1), network_from(arguments.weights):
         for part in arguments.parts:
             print_table(part.capitalize(), *tables[part])
 
