@@ -1,6 +1,6 @@
 """Forecasts from weather models' runs and from neighbours, beside the peers.
 
-python -m benchmarks.guidance path/to/data held-out.npz [leads | peers | tune | neighbours | speed ...]
+python -m benchmarks.guidance path/to/data held-out.npz [leads | peers | tune | neighbours | speed]
 """
 
 import argparse
