@@ -38,8 +38,12 @@ def released_crps(python: Path, series: Series, folds: Sequence[Split]) -> Float
     ]
     request = series.time, np.array(series.angles), dict(series.covariates), asked
     script = Path(__file__).parent / "peers" / "released_arcs.py"
+    # Isolated, so that it cannot import this checkout.
     answer = subprocess.run(
-        [python, "-B", script], input=pickle.dumps(request), stdout=subprocess.PIPE, check=True
+        [python, "-I", "-B", script],
+        input=pickle.dumps(request),
+        stdout=subprocess.PIPE,
+        check=True,
     )
     total = np.zeros(2)
     for fold, (points, widths) in zip(folds, pickle.loads(answer.stdout), strict=True):
