@@ -11,8 +11,8 @@ from toruscast.errors import InputError
 from toruscast.evaluation.backtest import BacktestResult, LeadResult
 from toruscast.plots.drawing import image, plot_track
 from toruscast.plots.kinds import BacktestPlotKind, ImageFormat, require_one_of
-from toruscast.plots.labels import UPPER_BOUND, Notation, duration
-from toruscast.records import PerAngle
+from toruscast.plots.labels import UPPER_BOUND, Notation
+from toruscast.records import PerAngle, duration
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Self
 
 from toruscast.circular.angles import FULL_TURN, AngleName, Units
@@ -117,14 +116,3 @@ def _capitalised(line: str) -> str:
     greek = line.partition(" ")[0] in ("phi", "theta", "psi")
     symbol = greek or len(line) < 3 or not line[0].isascii()
     return line if symbol else line[0].upper() + line[1:]
-
-
-def duration(span: timedelta) -> str:
-    """In the largest unit that divides it. Up to three days, forecasters count hours."""
-    seconds = round(span.total_seconds())
-    if seconds > 3 * 86400 and seconds % 86400 == 0:
-        return f"{seconds // 86400} days"
-    size, unit = next(
-        step for step in ((3600, "h"), (60, "min"), (1, "s")) if seconds % step[0] == 0
-    )
-    return f"{seconds // size} {unit}"

@@ -9,8 +9,9 @@ from toruscast.circular.angles import AngleName
 from toruscast.evaluation.backtest import BacktestResult, LeadResult
 from toruscast.evaluation.reliability import EventScores
 from toruscast.plots.canvas import BLUE, INK, MUTED, ORANGE, Canvas, Style, beside
-from toruscast.plots.labels import Notation, duration
+from toruscast.plots.labels import Notation
 from toruscast.plots.skill import mark_leads, mark_skill, marker_size
+from toruscast.records import duration
 
 _COLOURS = (BLUE, ORANGE, "#009e73", "#56b4e9", "#332288", "#e69f00", "#cc79a7", INK)
 _MARKERS = "osD^v<>P"

@@ -15,8 +15,8 @@ from toruscast.evaluation.backtest import BacktestResult, LeadResult, Skill
 from toruscast.forecast import scores
 from toruscast.plots.axis import days, mark_times
 from toruscast.plots.canvas import BLUE, INK, MUTED, ORANGE, Canvas, Style, beside, dots
-from toruscast.plots.labels import duration, heading
-from toruscast.records import PerAngle
+from toruscast.plots.labels import heading
+from toruscast.records import PerAngle, duration
 
 _ZERO: Style = {"color": INK, "linewidth": 0.9, "linestyle": "--", "label": "No better"}
 _SKILL: Style = {"color": BLUE, "marker": "o", "label": "Skill"}

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from toruscast.circular.angles import ANGLE_NAMES
 from toruscast.evaluation.backtest import BacktestResult, Scores, Skill
 from toruscast.models.skill import SourceScores
-from toruscast.plots.labels import duration
-from toruscast.records import PerAngle
+from toruscast.records import PerAngle, duration
 from toruscast.reports.guidance import scored_sources
 from toruscast.reports.pages import listing, percent
 from toruscast.reports.verdict import (

@@ -6,7 +6,8 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from toruscast.circular.angles import to_degrees
-from toruscast.plots.labels import MISSING, UPPER_BOUND, duration, heading
+from toruscast.plots.labels import MISSING, UPPER_BOUND, heading
+from toruscast.records import duration
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -16,8 +16,8 @@ from toruscast.models.mobius import PARAMETER_NAMES, MobiusModel
 from toruscast.models.mobius.parameters import CIRCULAR
 from toruscast.models.model import Model
 from toruscast.plots.backtests import scored_angles
-from toruscast.plots.labels import MISSING, UPPER_BOUND, Notation, chance, duration
-from toruscast.records import PerAngle
+from toruscast.plots.labels import MISSING, UPPER_BOUND, Notation, chance
+from toruscast.records import PerAngle, duration
 from toruscast.reports.guidance import (
     forecast_inputs,
     held_out_sources,

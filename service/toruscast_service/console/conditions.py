@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from toruscast.circular.angles import ANGLE_NAMES
-from toruscast.plots.labels import duration
+from toruscast.records import duration
 from toruscast.reports.pages import listing, percent
 from toruscast_service.console.outlook import reach
 from toruscast_service.console.wording import counted, rough

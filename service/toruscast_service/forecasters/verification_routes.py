@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from toruscast.errors import InputError
 from toruscast.models.options import Lead
 from toruscast.plots import ImageFormat, draw_track
-from toruscast.plots.labels import duration
+from toruscast.records import duration
 from toruscast_service.errors import ConflictError
 from toruscast_service.forecasters import retention, track_record
 from toruscast_service.forecasters.schemas import RecordedForecasts, Verification

@@ -20,8 +20,8 @@ from toruscast.models.mobius import MobiusModel, MobiusParameters
 from toruscast.models.options import FitOptions
 from toruscast.models.uncertainty import Interval
 from toruscast.plots import PLOT_KINDS, draw_backtest, plot
-from toruscast.plots.labels import Notation, duration
-from toruscast.records import PerAngle
+from toruscast.plots.labels import Notation
+from toruscast.records import PerAngle, duration
 from toruscast.reports import (
     Context,
     backtest_report,
