@@ -3,7 +3,7 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 SYNC := $(UV) sync --quiet --frozen --inexact --compile-bytecode
 BIN := .venv/bin
 
-.PHONY: install install-dev install-benchmarks serve demo test check check-wheel openapi reference
+.PHONY: install install-dev install-benchmarks serve demo test test-slow check check-wheel openapi reference
 
 install: $(UV)
 	$(SYNC) --no-dev
@@ -22,7 +22,11 @@ demo: install
 	$(BIN)/python examples/demo.py
 
 test: install-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m "not slow" $(ARGS)
+
+test-slow: install-dev
+	$(SYNC) --group training
+	$(BIN)/pytest -m slow $(ARGS)
 
 check: install-dev
 	$(BIN)/ruff check .

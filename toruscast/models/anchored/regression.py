@@ -72,7 +72,9 @@ class Regression:
             paired *= [[_BESIDE_THE_NETWORK[term.is_local]] for term in terms.values()]
             offset *= _BESIDE_THE_NETWORK[False]
         # A large steady turn is no chance, and shrinking it would leave the terms to mimic it.
-        offset = max(offset, abs(float(mean_direction(turns))) / ramp.mean())
+        # But beside the network, that of a few days must not be carried on to the longest lead.
+        reach = 1 if PRETRAINED in needs else 1 / ramp.mean()
+        offset = max(offset, abs(float(mean_direction(turns))) * reach)
         knots = len(self.knot_shares)
         evidence = np.square(paired)[:, None] * (knots * self.knot_sample_sizes)[:, None]
         evidence = np.vstack([[self.effective_sample_size * offset**2] * 2, *evidence])

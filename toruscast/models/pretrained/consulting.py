@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from toruscast.circular.angles import Floats, difference
+from toruscast.data.as_of import latest
 from toruscast.data.observations import Leads, Pairs, Series, Times
 from toruscast.data.thinning import spread_rows
 from toruscast.features.feature_set import Opinion
@@ -14,7 +15,7 @@ from toruscast.features.input_settings import InputSettings
 from toruscast.features.past import HOUR, Past
 from toruscast.forecast.rings import RING_EDGES
 from toruscast.models.pretrained import network, weights
-from toruscast.models.pretrained.inputs import PLAUSIBLE, Covariate, network_inputs
+from toruscast.models.pretrained.inputs import MAX_AGE, PLAUSIBLE, Covariate, network_inputs
 from toruscast.records import Record
 
 Hemisphere = Literal["north", "south", "unknown"]
@@ -82,8 +83,14 @@ def choose_pretrained(series: Series, settings: InputSettings) -> Pretrained | N
     return Pretrained(
         weights=weights.NEWEST,
         hemisphere=hemisphere if abs(latitude) >= _TROPICAL else "unknown",
-        covariates=tuple(name for name in PLAUSIBLE if np.isfinite(series.covariate(name)).any()),
+        covariates=tuple(name for name in PLAUSIBLE if _is_reported(series, name)),
     )
+
+
+def _is_reported(series: Series, name: str) -> bool:
+    """A stray value, or a sensor that died long ago, must not make every forecast miss it."""
+    known = ~np.isnan(latest(series.time, series.covariate(name), series.time, MAX_AGE))
+    return bool(known[-1] or known.mean() >= 0.25)
 
 
 def with_likelier_hemisphere(
