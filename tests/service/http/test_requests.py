@@ -29,7 +29,7 @@ def test_allow_names_every_method_of_the_path(http):
         refused = http.request("TRACE", path)
         problem(refused, 405)
         assert set(refused.headers["Allow"].split(", ")) >= set(map(str.upper, operations))
-    assert http.patch("/v1/forecasters/x").headers["Allow"] == "DELETE, GET, HEAD, PUT"
+    assert http.post("/v1/forecasters/x").headers["Allow"] == "DELETE, GET, HEAD, PATCH, PUT"
     assert http.get("/v1/fits").headers["Allow"] == "POST"
 
 
