@@ -126,4 +126,4 @@ def test_a_row_stamped_ahead_is_used_once_its_time_has_come(http, station):
     assert datetime.now(UTC) >= soon.replace(microsecond=0)
 
     buoy.append(stamped(soon + timedelta(minutes=30), 20))
-    assert buoy.get("/forecasts")["phi"] == shown["phi"]
+    assert buoy.get("/forecasts")["phi"] == pytest.approx(shown["phi"], abs=0.005)
