@@ -183,13 +183,14 @@ def measure(
     yield "Stopping", duration(time.perf_counter() - start)
 
     start = time.perf_counter()
-    # Reading gigabytes back may take longer than a test would wait.
-    with patch.object(eventually, "__defaults__", (600,)), serving(folder, **SETTINGS) as stack:
+    with serving(folder, **SETTINGS) as stack:
         all_forecasts(stack, count)
         yield "Starting again, until all forecasts are read", duration(time.perf_counter() - start)
         assert ok(stack.http.get(f"/v1/forecasters/{name_of(count - 1)}/verification"))["leads"]
 
 
+# Reading gigabytes back at a start may take longer than a test would wait.
+@patch.object(eventually, "__defaults__", (600,))
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--stations", type=int, nargs="+", default=[100, 1000])
