@@ -37,7 +37,9 @@ async def ready(services: Using) -> Readiness:
     warning = state.warning and f"{state.warning} {state.remedy}"
     for lane, count in workers.items():
         if count == 0:
-            raise UnavailableError(f"No worker is alive for {lane} jobs; start `toruscast worker`.")
+            # A worker cannot connect to a Redis that is past its limit.
+            advice = warning if state.level == "full" else "Start `toruscast worker`."
+            raise UnavailableError(f"No worker is alive for {lane} jobs. {advice}")
     status = "ready" if state.level in ("ok", "short") else "degraded"
     return Readiness(status=status, workers=workers, memory=state.level, warning=warning)
 
