@@ -40,12 +40,12 @@ def of_issued(scores: RunningScores) -> ScoreTables:
 
 
 def of_held_out(version: Version) -> ScoreTables:
-    """How a version did on the rows that its fit held out."""
+    """How a version did on the rows that its fit held out, where they were enough to tell."""
     tables: ScoreTables = {}
     for name in ANGLE_NAMES:
         for index in nearest([fit.lead for fit in version.fits], _MAIN_HOURS):
             fit = version.fits[index]
-            if (error := getattr(fit.error, name, None)) is not None:
+            if fit.verified and (error := getattr(fit.error, name, None)) is not None:
                 beside = {source: getattr(each, name) for source, each in fit.guidance.items()}
                 against_runs = {source: each.raw.value for source, each in beside.items() if each}
                 gain = skill(error, getattr(fit.persistence, name))
