@@ -51,6 +51,7 @@ function suggestName(station) {
 }
 
 function filesChanged(form, options) {
+  if (form === observations && hasFiles(form)) suggestName();
   // What was said of other files does not hold for these.
   previews.delete(form);
   readingIn(form).replaceChildren();
