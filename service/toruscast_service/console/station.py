@@ -46,6 +46,7 @@ class SectorQuery(Record):
 
 class _Chances(NamedTuple):
     by_time: dict[datetime, float]
+    highlights: list[datetime]
     refusal: str = ""
 
 
@@ -63,7 +64,9 @@ async def station_page(
     forecast = outlook.view_of(status.forecast) if status.forecast else None
     # A forecast whose times have all passed, as from an old file, is shown whole and marked so.
     has_passed = bool(status.forecast and outlook.reach(status.forecast) <= now)
-    since = forecast.issued_at if forecast and has_passed else now
+    since = now
+    if forecast and has_passed:
+        since = forecast.survivor.observed_at if forecast.survivor else forecast.issued_at
     coming = outlook.coming(forecast, since) if forecast else []
     refits = await _summaries(services, [forecaster.refit_job] if forecaster.refit_job else [])
     return page(
@@ -76,6 +79,7 @@ async def station_page(
         observed=outlook.observed(status, now),
         forecast=forecast,
         has_passed=has_passed,
+        since=since,
         coming=coming,
         highlights=outlook.highlights(coming, since, _HOURS_AHEAD),
         # The picture marks the present, so it is drawn again every five minutes.
@@ -101,13 +105,16 @@ async def _chances(
         query = parse(ForecastRequest, to_json(asked))
         prepared = await services.cache.get(present_forecast.prepare, name, query)
     except InputError as refusal:
-        return _Chances({}, str(refusal))
+        return _Chances({}, [], str(refusal))
     forecast = outlook.view_of(prepared.as_of_now())
     alone = forecast.survivor
     track = alone if alone and alone.angle == sector.direction else forecast
     (probabilities,) = track.events or ([None] * len(track.valid_time),)
-    by_time = zip(track.valid_time, probabilities, strict=True)
-    return _Chances({time: each for time, each in by_time if time > since and each is not None})
+    pairs = zip(track.valid_time, probabilities, strict=True)
+    by_time = {time: each for time, each in pairs if time > since and each is not None}
+    times = list(by_time)
+    main = outlook.nearest([time - since for time in times], _HOURS_AHEAD)
+    return _Chances(by_time, [times[index] for index in main])
 
 
 async def _summaries(services: Services, job_ids: list[str]) -> list[JobSummary]:
