@@ -34,7 +34,7 @@ _FEED = series(26, seed=61)
 def fill(http):
     """Store a little of everything. Gives the requests whose answers must never change."""
     paired = create_dataset(http, pairs=pairs(40, seed=61))
-    station = create_dataset(http, series=rows(_FEED, slice(-12)))
+    station = create_dataset(http, series=rows(_FEED, slice(-12)), name="Harbour", latitude=50.5)
     retraction = {"units": "degrees", "time": _FEED["time"][5:7], "phi": [None, 123]}
     ok(http.post(f"/v1/datasets/{station}/corrections", json=retraction))
 
@@ -72,7 +72,8 @@ def _post(path, body):
 def _forecaster(http, station):
     """Paused, with two versions that have each issued forecasts."""
     path = "/v1/forecasters/two-directions"
-    settings = {"dataset": station, "leads": ["PT1H"], "schedule": "P1D", "paused": True}
+    settings = {"dataset": station, "leads": ["PT1H", "PT6H"], "schedule": "P1D", "paused": True}
+    settings["watches"] = {"onshore": {"event": {"theta": [200, 250]}, "probability": 0.6}}
     refit = ok(http.put(path, json=settings), 201)["refit_job"]
     assert result(http.get(f"/v1/jobs/{refit}", headers=WAIT))["went_live"]
     for row in range(len(_FEED["time"]) - 12, len(_FEED["time"])):

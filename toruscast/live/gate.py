@@ -7,7 +7,7 @@ from datetime import timedelta
 import numpy as np
 
 from toruscast.circular.angles import ANGLE_NAMES, AngleName, from_radians
-from toruscast.data.observations import Series
+from toruscast.data.observations import Series, as_datetime
 from toruscast.data.pairing import nearest, tolerance
 from toruscast.data.stuck_sensors import StuckRun, stuck_runs, without_stuck
 from toruscast.models.anchored import AnchoredModel
@@ -65,9 +65,10 @@ def scarce_direction(window: Series, leads: Sequence[timedelta]) -> AngleName | 
 
 
 def _stuck(run: StuckRun, window: Series) -> str:
+    first, last = (f"{as_datetime(each):%Y-%m-%d %H:%M}" for each in (run.first, run.last))
     return (
         f"The {getattr(window.description.labels, run.angle)} sensor looks stuck: it read "
-        f"{from_radians(run.value, 'degrees'):.4g}° from {run.first}Z to {run.last}Z. "
+        f"{from_radians(run.value, 'degrees'):.4g}° from {first} to {last} UTC. "
         "Retract those values if they are wrong."
     )
 
