@@ -32,14 +32,13 @@ class Gathered:
     def forecast(self, query: ForecastRequest) -> tuple[Basis, LatestForecast]:
         """The basis with its runs and neighbours, and the forecast from it."""
         settings = self.live.forecaster.settings
-        max_age = query.max_age or settings.max_age
         basis = replace(self.basis, series=self.inputs.added_to(self.basis.series))
         return basis, LatestForecast.of(
             self.live.models,
             basis,
             query.level or settings.level,
             as_instant(self.now),
-            min(settings.stale_after, max_age or settings.stale_after),
+            settings.patience(query.max_age),
             as_times(query.valid_time, "valid_time") if query.valid_time else None,
         )
 

@@ -109,6 +109,10 @@ ForecasterChanges = create_model(  # type: ignore[call-overload]
     **{name: _optional(name, field) for name, field in ForecasterSettings.model_fields.items()},
 )
 
+    def patience(self, max_age: timedelta | None = None) -> timedelta:
+        """How long the station may be silent before the runs alone take over."""
+        return min(self.stale_after, max_age or self.max_age or self.stale_after)
+
 
 class LeadFit(Record):
     lead: Duration

@@ -263,7 +263,7 @@ def _forecast_from(
     live: LiveVersion, dataset: Dataset, basis: Basis, due: Sequence[IssueTime], now: datetime
 ) -> _Present:
     settings, series = live.forecaster.settings, basis.series
-    patience = min(settings.stale_after, settings.max_age or settings.stale_after)
+    patience = settings.patience()
     latest = LatestForecast.of(live.models, basis, settings.level, as_instant(now), patience)
     prepared = forecast_response.prepared(live, dataset, basis, latest, _DEFAULT_QUERY)
     served = [each for each in (latest.complete, latest.survivor) if each]
