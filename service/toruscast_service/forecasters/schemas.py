@@ -94,6 +94,10 @@ class ForecasterSettings(Recipe):
                 )
         return self
 
+    def patience(self, max_age: timedelta | None = None) -> timedelta:
+        """How long the station may be silent before the runs alone take over."""
+        return min(self.stale_after, max_age or self.max_age or self.stale_after)
+
 
 def _optional(name: str, field: FieldInfo) -> tuple[Any, Any]:
     kind = field.rebuild_annotation()
@@ -108,10 +112,6 @@ ForecasterChanges = create_model(  # type: ignore[call-overload]
     __doc__="The settings to change.",
     **{name: _optional(name, field) for name, field in ForecasterSettings.model_fields.items()},
 )
-
-    def patience(self, max_age: timedelta | None = None) -> timedelta:
-        """How long the station may be silent before the runs alone take over."""
-        return min(self.stale_after, max_age or self.max_age or self.stale_after)
 
 
 class LeadFit(Record):
