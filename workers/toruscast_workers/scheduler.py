@@ -15,6 +15,7 @@ from redis import RedisError
 from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.errors import ServiceError
 from toruscast_service.forecasters import chores as forecaster_chores
+from toruscast_service.forecasters import lifecycle
 from toruscast_service.forecasters import storage as forecasters
 from toruscast_service.jobs import steps
 from toruscast_service.jobs.storage import JOBS, LEASES
@@ -107,6 +108,6 @@ async def _start_refits(store: Store, now: datetime) -> None:
         return
     for name in await store.due(forecasters.DUE, now.timestamp()):
         try:
-            await store.transact(forecasters.refit_if_due, name, now)
+            await store.transact(lifecycle.refit_if_due, name, now)
         except ServiceError as error:
             log.warning("A re-fit stays due: %s", error, extra={"forecaster": name})

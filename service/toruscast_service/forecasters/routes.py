@@ -9,7 +9,7 @@ from fastapi import APIRouter, Header, Path, Request, Response
 
 from toruscast_service.datasets.storage import DATASETS
 from toruscast_service.errors import NotFoundError, ServiceError
-from toruscast_service.forecasters import sent_settings, versions
+from toruscast_service.forecasters import lifecycle, sent_settings, versions
 from toruscast_service.forecasters import storage as forecasters
 from toruscast_service.forecasters.fleet_routes import Selecting
 from toruscast_service.forecasters.schemas import (
@@ -64,7 +64,7 @@ async def put_forecaster(
     async def put(transaction: Transaction) -> bool:
         if if_none_match == "*" and await FORECASTERS.find(transaction, name):
             raise ExistsError(f"There is a forecaster {name} already; choose another name.")
-        return await forecasters.put(transaction, name, settings, sent)
+        return await lifecycle.put(transaction, name, settings, sent)
 
     async with services.turn(settings.dataset):
         is_new = await services.store.transact(put)
@@ -87,7 +87,7 @@ async def update_forecaster(
     async def update(transaction: Transaction) -> None:
         old = (await FORECASTERS.get(transaction, name)).settings
         settings, sent = await read_body(request, services, sent_settings.read_changes, name, old)
-        await forecasters.put(transaction, name, settings, sent)
+        await lifecycle.put(transaction, name, settings, sent)
 
     await request.body()
     async with services.turn((await FORECASTERS.get(services.store, name)).settings.dataset):
@@ -123,13 +123,13 @@ async def get_forecaster(name: str, services: Using) -> Response:
 @router.delete("/v1/forecasters/{name}", status_code=204)
 async def delete_forecaster(name: str, services: Using) -> None:
     """Delete it with its versions and recorded forecasts. Its dataset stays."""
-    await services.store.transact(forecasters.delete, name)
+    await services.store.transact(lifecycle.delete, name)
 
 
 @router.post("/v1/forecasters/{name}/refit", **STARTS_A_JOB)
 async def refit(name: str, creation: Creating, waiter: Waiting) -> Response:
     """Re-fit now. If a re-fit is under way, that one is the answer."""
-    job_id = await creation.once(partial(forecasters.refit_now, name=name), fingerprint=name)
+    job_id = await creation.once(partial(lifecycle.refit_now, name=name), fingerprint=name)
     return await waiter.started(job_id)
 
 

@@ -8,8 +8,8 @@ from pydantic_core import to_json
 from toruscast.errors import InputError
 from toruscast.io import require_dataset
 from toruscast_service.datasets import storage as datasets
+from toruscast_service.forecasters.lifecycle import SentDatasets
 from toruscast_service.forecasters.schemas import ForecasterSettings, ForecasterView
-from toruscast_service.forecasters.storage import SentDatasets
 from toruscast_service.schemas.inputs import inside, sent_neighbours
 from toruscast_service.schemas.messages import parse
 from toruscast_service.storage.chunks import id_of
