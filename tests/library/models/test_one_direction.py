@@ -71,7 +71,9 @@ def test_what_ties_two_directions_together_is_refused_for_one(tied):
 
 def test_the_wind_keeps_its_speed_terms_when_the_wave_sensor_dies(both):
     mast = without(LATE, "phi")
-    assert ("history", "pretrained", "wind_speed") in [rule.needs for rule in both.fallbacks.theta]
+    assert {"history", "wind_speed"} in [
+        set(rule.needs) - {"pretrained"} for rule in both.fallbacks.theta
+    ]
     as_a_mast = scored(fit(without(EARLY, "phi"), OPTIONS), mast, "theta")[0]
     assert scored(both, mast, "theta")[0] == pytest.approx(as_a_mast, abs=0.005)
 

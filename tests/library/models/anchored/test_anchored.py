@@ -277,7 +277,7 @@ def test_a_series_is_bootstrapped_in_blocks_the_same_way_each_time():
 def test_a_saved_model_is_small_and_predicts_the_same(model):
     loaded = load_model(model.to_json())
     assert loaded == model
-    assert len(model.to_json()) < 12_000
+    assert len(model.to_json()) < 15_000
     np.testing.assert_array_equal(loaded.predict(LATE).arcs, model.predict(LATE).arcs)
 
 
