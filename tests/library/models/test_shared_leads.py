@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 import pytest
 
+import toruscast
 from toruscast.circular.angles import difference
 from toruscast.data.examples import example_guidance, example_series
 from toruscast.data.pairing import pair
@@ -136,3 +137,14 @@ def test_a_stored_term_with_too_few_knots_is_refused(station):
     stored["parameters"]["phi"]["terms"]["fixed"] = [0.1, 0.1]
     with pytest.raises(InputError, match="4 numbers"):
         load_model(json.dumps(stored))
+
+
+def test_elsewhere_it_stands_for_its_first_lead(station):
+    (model,), training = station, WEATHER.between(None, SPLIT)
+    first = model.at(LEADS[0])
+    ours, theirs = (toruscast.diagnose(each, training).residuals.phi for each in (model, first))
+    assert ours.mae == pytest.approx(theirs.mae)
+    np.testing.assert_array_equal(*(each.predict(training.angles).arcs for each in (model, first)))
+    assert "1 h ahead" in toruscast.model_report(model, training)
+    assert "48" in str(model.summary())
+    assert len(model.to_frame()) > 0

@@ -155,7 +155,8 @@ class AnchoredModel(Model):
         pairs = training.pairs
         if training.series is None or pairs.time is None:
             return self.respond(pairs.x)
-        answer = self.answer(training.series, pairs.time, self.lead_array.repeat(len(pairs)), True)
+        leads = np.full(len(pairs), self.lead_array[0])
+        answer = self.answer(training.series, pairs.time, leads, partial=True)
         return Angles(*np.where(np.isnan(pairs.y), np.nan, answer.distribution.centre))
 
     def _from_angles(self, x: Floats, partial: bool) -> Answer:
@@ -202,14 +203,9 @@ class AnchoredModel(Model):
     def _opinions(self, past: Past) -> dict[int, Opinion]:
         if self.pretrained is None:
             return {}
-        times = np.unique(past.times)
-        distinct = (
-            past
-            if len(times) == len(past.times)
-            else Past(past.series, times, timedelta(), self.reading)
-        )
+        shown = self.pretrained.shown(past)
         return {
-            angle: self.pretrained.opinion(distinct, angle, past.times, past.leads)
+            angle: self.pretrained.opinion(shown, angle, past.times, past.leads)
             for angle in map(ANGLE_NAMES.index, self.on_network)
         }
 

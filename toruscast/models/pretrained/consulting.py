@@ -1,12 +1,14 @@
 """Ask the network about a station."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import timedelta
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from toruscast.circular.angles import Floats, difference
+from toruscast.circular.angles import ANGLE_NAMES, AngleName, Angles, Floats, difference
 from toruscast.data.as_of import latest
 from toruscast.data.observations import Leads, Pairs, Series, Times
 from toruscast.data.thinning import spread_rows
@@ -36,8 +38,19 @@ class Pretrained(Record):
     """Their name. Later versions of Toruscast keep them."""
     hemisphere: Hemisphere
     """By the latitude, or else by which fitted the station's past clearly better."""
+    directions: Annotated[tuple[AngleName, ...], Field(min_length=1, max_length=2)]
+    """Those that it reads. A sensor that is added later waits for a fit that has tested it."""
     covariates: Annotated[tuple[Covariate, ...], Field(max_length=len(PLAUSIBLE))]
     """Those that it reads."""
+
+    def shown(self, past: Past) -> Past:
+        """The past as of each of its times once, with only the directions that are read."""
+        times, series = np.unique(past.times), past.series
+        if len(times) == len(past.times) and len(self.directions) == 2:
+            return past
+        hidden = np.array([[0 if name in self.directions else np.nan] for name in ANGLE_NAMES])
+        series = replace(series, angles=Angles(*(series.angles + hidden)))
+        return Past(series, times, timedelta(), past.settings)
 
     def opinion(
         self,
@@ -83,6 +96,7 @@ def choose_pretrained(series: Series, settings: InputSettings) -> Pretrained | N
     return Pretrained(
         weights=weights.NEWEST,
         hemisphere=hemisphere if abs(latitude) >= _TROPICAL else "unknown",
+        directions=series.measured,
         covariates=tuple(name for name in PLAUSIBLE if _is_reported(series, name)),
     )
 
