@@ -1,5 +1,7 @@
 """Toruscast beside Chronos-2, a general pretrained forecaster, on sampled forecasts at 6 hours.
 
+Both are given the two directions and the wind speed.
+
 python -m benchmarks.chronos path/to/data held-out.npz path/to/chronos/bin/python scratch-folder
 """
 
@@ -14,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.forecast_folds import TWELVE, hourly, network_from, read, splits
+from benchmarks.forecast_folds import TWELVE, hourly, keeping, network_from, read, splits
 from benchmarks.harness import duration, print_table
 from toruscast.circular.angles import Floats
 from toruscast.circular.link import phasor
@@ -26,8 +28,6 @@ from toruscast.models.fitting import fit
 
 FORECASTS_A_SERIES = 170
 CONTEXT_HOURS = 512
-# How many of the channels of `context` each variant is given.
-VARIANTS = {"directions and wind speed": 4, "also wave height and pressure": 6}
 _PEER = Path(__file__).parent / "peers" / "chronos_forecasts.py"
 
 
@@ -41,7 +41,7 @@ class Sample(NamedTuple):
 
 def samples(data: Path) -> Iterator[Sample]:
     for station, name in enumerate(TWELVE):
-        series = read(data / name)
+        series = keeping(read(data / name), ["wind_speed"])
         folds = list(splits(series, hourly(6)))
         ends = np.cumsum([len(split.test) for split in folds])
         picks = np.sort(np.random.default_rng(station).choice(ends[-1], FORECASTS_A_SERIES, False))
@@ -56,9 +56,8 @@ def context(sample: Sample) -> Floats:
     series, hours = sample.series, np.arange(1 - CONTEXT_HOURS, 1).astype("m8[h]")
     waves = phasor(series.angles.phi)
     wind = phasor(series.angles.theta) * series.covariate("wind_speed")
-    others = map(series.covariate, ("wave_height", "pressure"))
     times = sample.split.test.time[:, None] + hours
-    channels = (waves.real, waves.imag, wind.real, wind.imag, *others)
+    channels = (waves.real, waves.imag, wind.real, wind.imag)
     return np.stack([latest(series.time, each, times, 1800) for each in channels], axis=1)
 
 
@@ -116,13 +115,12 @@ def main() -> None:
         )
         return [f"{share:.1%}" for share in (1 - ours / theirs).mean(axis=1)]
 
-    contexts, rows = np.concatenate([context(each) for each in chosen]), []
-    for variant, channels in VARIANTS.items():
-        found, seconds = chronos(contexts[:, :channels], arguments.python, arguments.scratch)
-        rows += [
-            [f"Chronos-2, {variant}, {reading}", *skills(each), "", duration(seconds)]
-            for reading, each in found.items()
-        ]
+    contexts = np.concatenate([context(each) for each in chosen])
+    found, seconds = chronos(contexts, arguments.python, arguments.scratch)
+    rows = [
+        [f"Chronos-2, {reading}", *skills(each), "", duration(seconds)]
+        for reading, each in found.items()
+    ]
     with threadpool_limits(1), network_from(arguments.weights):
         forecast, alone, together = toruscast(chosen)
     rows.append(["Toruscast", *skills(forecast), duration(alone), duration(together)])
