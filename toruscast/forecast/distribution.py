@@ -55,10 +55,6 @@ class Distribution(NamedTuple):
         # Where there is no centre there is no arc.
         return widths + (self.centre - self.centre)
 
-    def with_table(self, table: ErrorTable) -> "Distribution":
-        """The same centres, all with this table and no rings."""
-        return self._replace(tables=[table], table=np.zeros_like(self.table), rings=None)
-
     def take(self, rows: Rows) -> "Distribution":
         """These places along the last axis."""
         (table,), log_factor, rings = _spread([self])

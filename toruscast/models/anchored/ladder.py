@@ -10,10 +10,11 @@ from toruscast.progress import Progress, stage
 
 # The log-likelihood ratio that more terms must show to displace a simpler rule.
 _WITH_BENEFIT_OF_DOUBT, _WITH_PROOF = -3.0, 3.0
-# And that the network must show. It has helped at every marine station that it was tried on.
+# And that the network must show. It helps at most marine stations, so a narrow loss is forgiven.
 _FOR_THE_NETWORK = -1.5
 # In a station's first days a loss may be one spell of odd weather, and there is nothing else.
 _FOR_THE_NETWORK_AT_FIRST = -8.0
+# Terms that gain this much on the network mark a station unlike those that it knows.
 _UNLIKE = 5.0
 # Where pairs overlap, the rows after a block betray where it ended, and even a random walk shows a
 # little skill.
